@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.20)
+project(onepath VERSION 0.1.0 LANGUAGES CXX)
+
+option(ONEPATH_PYTHON "Build the Python extension" OFF)
+option(ONEPATH_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(ONEPATH_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Threads REQUIRED)
+# No version here: Eigen's package file rejects either 5.x or 3.4.0, whichever way one is written.
+find_package(Eigen3 REQUIRED CONFIG PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "onepath needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
+endif()
+
+function(onepath_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+    -Wno-sign-conversion $<$<BOOL:${ONEPATH_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+add_subdirectory(cpp/src)
+if(ONEPATH_PYTHON)
+  add_subdirectory(cpp/bindings)
+endif()
+if(ONEPATH_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

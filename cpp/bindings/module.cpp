@@ -1,0 +1,13 @@
+#include "common.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace onepath;
+  module.doc() = "The C++ core of onepath. Not a public interface.";
+  module.attr("version") = ONEPATH_VERSION;
+  module.def("instruction_set", instruction_set);
+  module.def("supported_instruction_sets", supported_instruction_sets);
+  bindings::bind_recording(module);
+  bindings::bind_correlations(module);
+  bindings::bind_likelihood(module);
+  bindings::bind_simulate(module);
+}

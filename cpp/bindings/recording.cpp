@@ -1,0 +1,65 @@
+#include "onepath/recording.hpp"
+
+#include <map>
+#include <optional>
+
+#include "common.hpp"
+
+namespace onepath::bindings {
+namespace {
+
+SampleType sample_type(const py::dtype& dtype) {
+  using enum SampleType;
+  static const std::map<std::pair<char, py::ssize_t>, SampleType> types{
+      {{'b', 1}, uint8},  {{'i', 1}, int8},    {{'i', 2}, int16},   {{'i', 4}, int32},
+      {{'i', 8}, int64},  {{'u', 1}, uint8},   {{'u', 2}, uint16},  {{'u', 4}, uint32},
+      {{'u', 8}, uint64}, {{'f', 2}, float16}, {{'f', 4}, float32}, {{'f', 8}, float64}};
+  const auto found = types.find({dtype.kind(), dtype.itemsize()});
+  if (found == types.end()) throw py::type_error("samples must be real numbers of at most 64 bits");
+  return found->second;
+}
+
+Trace trace_of(const py::array& samples, const std::optional<py::array>& valid) {
+  if (samples.ndim() != 1) throw py::value_error("a trace must be 1-D");
+  Trace trace{samples.data(), samples.size(), samples.strides(0), sample_type(samples.dtype()),
+              !samples.dtype().attr("isnative").cast<bool>()};
+  if (valid) {
+    if (valid->ndim() != 1 || valid->size() != samples.size() || valid->dtype().kind() != 'b') {
+      throw py::value_error("a mask must be boolean and as long as its trace");
+    }
+    trace.valid = static_cast<const std::uint8_t*>(valid->data());
+    trace.valid_stride = valid->strides(0);
+  }
+  return trace;
+}
+
+}  // namespace
+
+void bind_recording(py::module_& module) {
+  py::class_<Recording>(module, "Recording")
+      .def(py::init([](const py::tuple& pairs, std::int64_t gap, double offset, double scale) {
+             std::vector<Trace> traces;
+             for (const py::handle pair : pairs) {
+               const auto [samples, valid] =
+                   pair.cast<std::pair<py::array, std::optional<py::array>>>();
+               traces.push_back(trace_of(samples, valid));
+             }
+             return Recording(std::move(traces), gap, {offset, scale});
+           }),
+           "traces"_a, "gap"_a = 0, "offset"_a = 0.0, "scale"_a = 1.0, py::keep_alive<1, 2>())
+      .def_property_readonly("length", &Recording::length)
+      .def("read",
+           [](const Recording& recording, std::int64_t begin, std::int64_t end) {
+             Array<double> out(end - begin);
+             const auto samples = mutable_view(out);
+             without_gil(1, [&](const Execution&) { recording.read(begin, samples); });
+             return out;
+           })
+      .def("sample_range", [](const Recording& recording, int threads) {
+        const auto range = without_gil(
+            threads, [&](const Execution& execution) { return sample_range(recording, execution); });
+        return std::tuple(range.count, range.lowest, range.highest);
+      });
+}
+
+}  // namespace onepath::bindings

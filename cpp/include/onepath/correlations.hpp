@@ -1,0 +1,21 @@
+// Sums of products of a recording with shifted copies of itself.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "onepath/execution.hpp"
+#include "onepath/recording.hpp"
+
+namespace onepath {
+
+/// Σ_t d[t] d[t]ᵀ with d[t] = (z[t], z[t−1], …, z[t−memory], 1), over the t at which all of those
+/// are present. Returns one (memory + 2)² matrix for each of `blocks` runs of `block_length`.
+std::vector<double> lagged_products(const Recording& recording, int memory, std::int64_t blocks,
+                                    std::int64_t block_length, const Execution& execution = {});
+
+/// The symmetric lags² matrix of Σ_t z[t] z[t+a] z[t+b]. Missing samples count as zero.
+std::vector<double> triple_products(const Recording& recording, int lags,
+                                    const Execution& execution = {});
+
+}  // namespace onepath

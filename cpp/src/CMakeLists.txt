@@ -1,0 +1,38 @@
+add_library(onepath STATIC
+  core/dispatch.cpp
+  core/parallel.cpp
+  core/recording.cpp
+  mtd/correlations.cpp
+  mtd/likelihood.cpp
+  mtd/segments.cpp
+  mtd/simulate.cpp)
+add_library(onepath::onepath ALIAS onepath)
+onepath_configure(onepath)
+target_include_directories(onepath PUBLIC ${PROJECT_SOURCE_DIR}/cpp/include PRIVATE .)
+target_link_libraries(onepath PRIVATE Threads::Threads Eigen3::Eigen)
+
+# The kernels are compiled once per instruction set, each into a namespace of its own.
+function(onepath_add_kernels isa)
+  set(target onepath_kernels_${isa})
+  add_library(${target} OBJECT
+    kernels/convert.cpp
+    kernels/correlations.cpp
+    kernels/placements.cpp
+    kernels/random.cpp
+    kernels/table.cpp)
+  onepath_configure(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/include .)
+  target_compile_definitions(${target} PRIVATE ONEPATH_ISA=${isa})
+  target_compile_options(${target} PRIVATE -O3 -fno-lto -fno-math-errno -ffp-contract=fast ${ARGN})
+  target_sources(onepath PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+# Without fused multiply-adds, a seed gives the same numbers on every instruction set.
+set_source_files_properties(kernels/random.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
+onepath_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  onepath_add_kernels(avx2 -mavx2 -mfma)
+  onepath_add_kernels(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
+    -mprefer-vector-width=512)
+endif()

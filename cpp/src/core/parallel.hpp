@@ -1,0 +1,40 @@
+// Fork-join over a fixed list of tasks. No thread outlives a call, so fork() is safe.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "onepath/execution.hpp"
+
+namespace onepath {
+
+/// Calls body(task, worker) for task = 0 … tasks − 1, with worker < min(threads, tasks).
+/// The first exception stops the remaining tasks and is rethrown.
+void parallel_for(std::int64_t tasks, const Execution& execution,
+                  const std::function<void(std::int64_t, int)>& body);
+
+/// Calls merge(task, map(task, scratch)) for each task. Maps run in parallel, each worker with a
+/// Scratch of its own. Merges run in order of task, so sums do not depend on the thread count.
+template <class Scratch, class Map, class Merge>
+void map_reduce(std::int64_t tasks, const Execution& execution, Map map, Merge merge) {
+  std::vector<Scratch> scratch(std::clamp<std::int64_t>(tasks, 1, std::max(execution.threads, 1)));
+  std::map<std::int64_t, decltype(map(tasks, scratch[0]))> waiting;
+  std::int64_t merged = 0;
+  std::mutex mutex;
+  parallel_for(tasks, execution, [&](std::int64_t task, int worker) {
+    auto result = map(task, scratch[worker]);
+    const std::scoped_lock lock(mutex);
+    waiting.emplace(task, std::move(result));
+    while (!waiting.empty() && waiting.begin()->first == merged) {
+      merge(merged++, waiting.begin()->second);
+      waiting.erase(waiting.begin());
+    }
+  });
+}
+
+}  // namespace onepath

@@ -1,0 +1,102 @@
+// Counter-based random numbers: the value at an index depends on nothing that was drawn before.
+#include "kernels/entries.hpp"
+#include "kernels/simd.hpp"
+
+namespace onepath::kernels::ONEPATH_ISA {
+namespace {
+
+using V = Vector<float>;
+using Words = Vector<std::uint32_t>;
+using Ints = Vector<std::int32_t>;
+
+struct Block {
+  Words word[4];
+};
+
+ONEPATH_INLINE void mix(Words& a, Words& b, int rotation) {
+  a += b;
+  b = (b << rotation | b >> (32 - rotation)) ^ a;
+}
+
+/// Threefry-4×32 with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011).
+ONEPATH_INLINE Block threefry(Block x, RandomStream stream) {
+  constexpr int rotations[8][2] = {{10, 26}, {11, 21}, {13, 27}, {23, 5},
+                                   {6, 20},  {17, 11}, {25, 10}, {18, 20}};
+  std::uint32_t key[5] = {static_cast<std::uint32_t>(stream.seed),
+                          static_cast<std::uint32_t>(stream.seed >> 32), stream.purpose, 0};
+  key[4] = 0x1BD11BDA ^ key[0] ^ key[1] ^ key[2] ^ key[3];
+  for (int i = 0; i < 4; ++i) x.word[i] += key[i];
+#pragma GCC unroll 20
+  for (int round = 0; round < 20; ++round) {
+    mix(x.word[0], x.word[round % 2 ? 3 : 1], rotations[round % 8][0]);
+    mix(x.word[2], x.word[round % 2 ? 1 : 3], rotations[round % 8][1]);
+    if (round % 4 == 3) {
+      const std::uint32_t injection = round / 4 + 1;
+      for (int i = 0; i < 4; ++i) x.word[i] += key[(injection + i) % 5];
+      x.word[3] += injection;
+    }
+  }
+  return x;
+}
+
+/// Calls emit(block, out) so that word w of counter (c, group) belongs at
+/// out[group · 64 + 16 w + c], whatever the width of a vector.
+template <class Emit>
+ONEPATH_INLINE void generate(RandomStream stream, std::uint64_t first_group, Index groups,
+                             float* out, Emit emit) {
+  Words lane;
+  for (int k = 0; k < lanes<float>; ++k) lane[k] = k;
+  for (Index g = 0; g < groups; ++g) {
+    const std::uint64_t group = first_group + g;
+    const Words low = broadcast(static_cast<std::uint32_t>(group));
+    const Words high = broadcast(static_cast<std::uint32_t>(group >> 32));
+    for (std::uint32_t c = 0; c < max_lanes; c += lanes<float>) {
+      emit(threefry({lane + c, low, high, Words{}}, stream), out + g * random_group + c);
+    }
+  }
+}
+
+/// −ln U, with U uniform on (0, 1] in steps of 2⁻³¹.
+ONEPATH_INLINE V exponential(Words word) {
+  const V uniform = (__builtin_convertvector(bit_cast<Ints>(word >> 1), V) + 0.5f) * 0x1p-31f;
+  // U = m · 2^e with m in [√½, √2), and ln m = 2 atanh((m − 1) / (m + 1)).
+  constexpr std::int32_t root_half = 0x3f3504f3;
+  const Ints shifted = bit_cast<Ints>(uniform) - root_half;
+  const V m = bit_cast<V>((shifted & 0x7fffff) + root_half);
+  const V s = (1 - m) / (m + 1), s2 = s * s;
+  const V series = (((s2 * (2.f / 9) + 2.f / 7) * s2 + 2.f / 5) * s2 + 2.f / 3) * s2 + 2;
+  return s * series - __builtin_convertvector(shifted >> 23, V) * 0.69314718f;
+}
+
+/// Box and Muller's pair of normals.
+ONEPATH_INLINE void normal_pair(Words radial, Words angular, float* first, float* second) {
+  V radius = 2 * exponential(radial);
+  for (int k = 0; k < lanes<float>; ++k) radius[k] = __builtin_sqrtf(radius[k]);
+  // An angle within ±π/4; the two lowest bits then choose among the four quarters of the circle.
+  const V x = __builtin_convertvector(bit_cast<Ints>(angular | 3), V) * (0.78539816f * 0x1p-31f);
+  const V x2 = x * x;
+  const V sine =
+      x * ((((x2 * (1.f / 362880) - 1.f / 5040) * x2 + 1.f / 120) * x2 - 1.f / 6) * x2 + 1);
+  const V cosine = (((x2 * (1.f / 40320) - 1.f / 720) * x2 + 1.f / 24) * x2 - 0.5f) * x2 + 1;
+  radius = (angular & 1) != 0 ? radius : -radius;
+  const auto swap = (angular & 2) != 0;
+  store(first, radius * (swap ? sine : cosine));
+  store(second, radius * (swap ? cosine : sine));
+}
+
+}  // namespace
+
+void normals(RandomStream stream, std::uint64_t first_group, Index groups, float* out) {
+  generate(stream, first_group, groups, out, [](const Block& block, float* at) {
+    normal_pair(block.word[0], block.word[1], at, at + max_lanes);
+    normal_pair(block.word[2], block.word[3], at + 2 * max_lanes, at + 3 * max_lanes);
+  });
+}
+
+void exponentials(RandomStream stream, std::uint64_t first_group, Index groups, float* out) {
+  generate(stream, first_group, groups, out, [](const Block& block, float* at) {
+    for (int w = 0; w < 4; ++w) store(at + w * max_lanes, exponential(block.word[w]));
+  });
+}
+
+}  // namespace onepath::kernels::ONEPATH_ISA

@@ -1,0 +1,91 @@
+// Vectors of the native width, through the vector extensions of GCC and Clang.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/table.hpp"
+
+#define ONEPATH_INLINE inline __attribute__((always_inline))
+
+namespace onepath::kernels::ONEPATH_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int vector_bytes = 64;
+#elif defined(__AVX2__)
+inline constexpr int vector_bytes = 32;
+#else
+inline constexpr int vector_bytes = 16;
+#endif
+
+template <class T>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(vector_bytes)));
+};
+
+template <class T>
+using Vector = typename VectorOf<T>::type;
+
+template <class T>
+inline constexpr int lanes = vector_bytes / sizeof(T);
+
+/// The integer as wide as a Real. Comparing vectors of Reals gives a vector of these: 0 or −1.
+template <class Real>
+using Integer = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+
+template <class T>
+ONEPATH_INLINE Vector<T> broadcast(T value) {
+  return value - Vector<T>{};
+}
+
+template <class T>
+ONEPATH_INLINE Vector<T> load(const T* source) {
+  Vector<T> vector;
+  __builtin_memcpy(&vector, source, sizeof vector);
+  return vector;
+}
+
+template <class T>
+ONEPATH_INLINE void store(T* target, Vector<T> vector) {
+  __builtin_memcpy(target, &vector, sizeof vector);
+}
+
+template <class To, class From>
+ONEPATH_INLINE To bit_cast(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+/// For scalars and vectors alike. If `a` is NaN, both return `b`.
+template <class T>
+ONEPATH_INLINE T larger(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+ONEPATH_INLINE T smaller(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class Mask>
+ONEPATH_INLINE bool any(Mask mask) {
+  std::uint64_t words[sizeof mask / 8];
+  __builtin_memcpy(words, &mask, sizeof mask);
+  std::uint64_t merged = 0;
+  for (const std::uint64_t word : words) merged |= word;
+  return merged != 0;
+}
+
+/// totals[k] += vector[k]
+template <class V>
+ONEPATH_INLINE void add_lanes(double* totals, V vector) {
+  for (unsigned k = 0; k < sizeof vector / sizeof vector[0]; ++k) totals[k] += vector[k];
+}
+
+template <class V>
+ONEPATH_INLINE double sum_lanes(V vector) {
+  double total = 0;
+  for (unsigned k = 0; k < sizeof vector / sizeof vector[0]; ++k) total += vector[k];
+  return total;
+}
+
+}  // namespace onepath::kernels::ONEPATH_ISA

@@ -1,0 +1,124 @@
+// The interface between the drivers and the kernels of each instruction set.
+//
+// Only pointers, numbers and plain structs cross it, and kernels call no inline function of the
+// standard library: the linker keeps one copy of such a function, which could be a wide one.
+#pragma once
+
+#include <cstdint>
+
+#include "onepath/sample_type.hpp"
+
+namespace onepath::kernels {
+
+using Index = std::int64_t;
+
+inline constexpr int max_lanes = 16;
+inline constexpr int max_order = 32;
+/// Kernels work in whole tiles, so they read up to this many samples past what they need.
+inline constexpr Index overhang = 48;
+/// Random numbers come in groups of this many.
+inline constexpr Index random_group = 64;
+
+struct StoredSamples {
+  const unsigned char* data;
+  Index count;
+  Index stride;
+  SampleType type;
+  bool byte_swapped;
+  const unsigned char* valid;
+  Index valid_stride;
+};
+
+struct Extremes {
+  Index count;
+  double lowest;
+  double highest;
+};
+
+struct RandomStream {
+  std::uint64_t seed;
+  std::uint32_t purpose;
+};
+
+/// Consecutive segments of a recording, one per lane, in units where the innovations have
+/// variance 1. A lane's row r is position `first + lane · length − halo + r`.
+template <class Real>
+struct PlacementJob {
+  const Real* samples;  ///< row 0 of lane 0; readable for `memory + margin` rows before it
+  bool any_missing;
+  Index first;
+  Index length;
+  Index halo;
+  Index recording_length;
+
+  int size;
+  int order;
+  int memory;
+  int margin;
+  const Real* whitener;    ///< order + 1 taps, the oldest sample's first
+  const Real* score_taps;  ///< size + order: u log₂e, with u = whitener ∗ signal
+  const Real* tap_energy;  ///< size + order: u² log₂e / 2
+  Real score_bias;
+  const Real* pair_scores;  ///< order: log₂ of the factor for neighbours at each gap
+  Real score_limit;
+  Real energy_limit;  ///< on the mean square of the whitened samples
+
+  bool posterior;  ///< false: only the likelihood is wanted
+  void* workspace;
+};
+
+/// Per-lane results. Array entry i of lane k is at [i · lanes + k].
+template <class Real>
+struct PlacementSums {
+  double observed[max_lanes];
+  double energy[max_lanes];
+  /// log₂ of the weight of all arrangements from rows 0, halo, length and length + halo on,
+  /// less that from the last of these.
+  double log2_weight[4][max_lanes];
+  double copies[max_lanes];
+  double certainty[max_lanes];
+  double* pairs;       ///< order
+  double* window;      ///< size + 2 · margin
+  double* unobserved;  ///< (order + 2) × (size + order): what `cross` loses to missing samples
+  const Real* marginals;  ///< length; points into the workspace
+};
+
+/// The arrays of `rows` vectors that a placement job keeps in its workspace.
+inline constexpr Index placement_arrays = 9;
+/// Rows of each beyond length + 2 · halo, per unit of size + order + memory + margin + overhang.
+inline constexpr Index placement_padding = 3;
+
+template <class Real>
+struct RealTable {
+  int lanes;
+  /// out = (sample − offset) · gain, or NaN if it is missing. Returns whether any is.
+  bool (*convert)(const StoredSamples& samples, double offset, double gain, Real* out);
+  /// Returns false, with `sums` unfinished, if a score or the energy passes its limit.
+  bool (*placements)(const PlacementJob<Real>& job, PlacementSums<Real>& sums);
+};
+
+struct Table {
+  RealTable<float> float32;
+  RealTable<double> float64;
+  /// Ignores NaN. `count` is a multiple of max_lanes.
+  Extremes (*extremes)(const double* samples, Index count);
+  double (*dot)(const double* a, const double* b, Index count);
+  /// Adds Σ z[t] z[t+a] z[t+b] over t < lanes · length to sums[a · lags + b], for a ≤ b.
+  /// The workspace holds 3 · (length + lags + overhang) vectors.
+  void (*triple_products)(const float* samples, Index length, int lags, void* workspace,
+                          double* sums);
+  void (*normals)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
+  void (*exponentials)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
+};
+
+namespace baseline {
+extern const Table table;
+}
+namespace avx2 {
+extern const Table table;
+}
+namespace avx512 {
+extern const Table table;
+}
+
+}  // namespace onepath::kernels

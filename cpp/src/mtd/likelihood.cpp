@@ -1,0 +1,90 @@
+#include "onepath/likelihood.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/checks.hpp"
+#include "core/parallel.hpp"
+#include "mtd/segments.hpp"
+
+namespace onepath {
+namespace {
+
+struct BlockSums {
+  std::int64_t block_length;
+  std::vector<double> rows;
+};
+
+/// Cuts `count` positions from `begin` on into blocks of whole segments, and sums each block.
+BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64_t count,
+                     std::int64_t blocks, std::span<float> marginals, const Execution& execution) {
+  // Longer segments waste less on halos; shorter ones keep a batch in the second-level cache.
+  const std::int64_t target = std::max<std::int64_t>(1024, 8 * runner.halo());
+  std::int64_t per_block = divide_up(count, blocks * target);
+  if (blocks == 1) {  // fill every lane, and give two threads the same work
+    per_block = round_up(per_block, per_block > batch_segments / 2 ? 2 * batch_segments : batch_segments);
+  }
+  const std::int64_t segments = blocks * per_block, length = divide_up(count, segments);
+  const std::int64_t width = runner.layout().width;
+
+  BlockSums sums{per_block * length, std::vector<double>(blocks * width)};
+  map_reduce<SegmentBuffers>(
+      divide_up(segments, batch_segments), execution,
+      [&](std::int64_t task, SegmentBuffers& buffers) {
+        const std::int64_t first = task * batch_segments;
+        std::array<int, batch_segments> rows;
+        for (int k = 0; k < batch_segments; ++k) {
+          rows[k] = static_cast<int>((first + k) / per_block - first / per_block);
+        }
+        return runner.run(
+            {.first = begin + first * length,
+             .length = length,
+             .rows = std::span(rows).first(std::min<std::int64_t>(batch_segments, segments - first)),
+             .marginals = marginals.subspan(std::min(first * length, std::ssize(marginals)))},
+            buffers);
+      },
+      [&](std::int64_t task, const std::vector<double>& rows) {
+        double* const total = &sums.rows[task * batch_segments / per_block * width];
+        for (std::size_t i = 0; i < rows.size(); ++i) total[i] += rows[i];
+      });
+  return sums;
+}
+
+}  // namespace
+
+double log_likelihood(const Recording& recording, const Model& model, const Execution& execution) {
+  const SegmentRunner runner(recording, model, {}, false);
+  return sum_blocks(runner, 0, recording.length(), 1, {}, execution).rows[0];
+}
+
+PosteriorSums posterior_sums(const Recording& recording, const Model& model,
+                             const PassOptions& options, const Execution& execution) {
+  const SegmentRunner runner(recording, model, options, true);
+  require(options.blocks >= 1 && options.blocks <= recording.length(),
+          "blocks must lie between 1 and the recording's length");
+  const BlockSums sums = sum_blocks(runner, 0, recording.length(), options.blocks, {}, execution);
+  const RowLayout& layout = runner.layout();
+  const auto columns = [&](std::int64_t begin, std::int64_t end) {
+    std::vector<double> field;
+    field.reserve(options.blocks * (end - begin));
+    for (auto row = sums.rows.begin(); row != sums.rows.end(); row += layout.width) {
+      field.insert(field.end(), row + begin, row + end);
+    }
+    return field;
+  };
+  return {.block_length = sums.block_length,
+          .log_likelihood = columns(layout.log_likelihood, layout.copies),
+          .copies = columns(layout.copies, layout.certainty),
+          .certainty = columns(layout.certainty, layout.pairs),
+          .pairs = columns(layout.pairs, layout.window),
+          .window = columns(layout.window, layout.cross),
+          .cross = columns(layout.cross, layout.width)};
+}
+
+void marginals(const Recording& recording, const Model& model, std::int64_t begin,
+               std::span<float> out, const PassOptions& options, const Execution& execution) {
+  const SegmentRunner runner(recording, model, options, true);
+  if (!out.empty()) sum_blocks(runner, begin, std::ssize(out), 1, out, execution);
+}
+
+}  // namespace onepath

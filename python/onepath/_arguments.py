@@ -1,0 +1,70 @@
+"""Types and checks for the arguments that many public functions share."""
+
+import math
+import os
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Seed: TypeAlias = "int | np.random.Generator | None"
+Path: TypeAlias = str | os.PathLike[str]
+
+
+def whole_number(name: str, value: object, *, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def finite_number(name: str, value: object) -> float:
+    if not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return float(value)
+
+
+def positive_number(name: str, value: object, *, below: float = math.inf) -> float:
+    number = finite_number(name, value)
+    if not 0 < number < below:
+        bounds = "positive" if below == math.inf else f"strictly between 0 and {below:g}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return number
+
+
+def real_array(name: str, values: ArrayLike) -> NDArray[Any]:
+    """`values` as an array of real numbers, with no copy where they already are one."""
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise TypeError(f"{name} is complex; pass its real part, imaginary part or magnitude")
+    if array.dtype.kind not in "biufO":
+        raise TypeError(f"{name} must hold numbers, not {array.dtype}")
+    if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
+        return array
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold numbers: {error}") from None
+
+
+def waveform(name: str, values: ArrayLike) -> Floats:
+    array = real_array(name, values).astype(np.float64)
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(f"{name} must be 1-D and not empty, but has shape {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return array
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is not None:
+        return min(whole_number("threads", threads, least=1), 1024)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

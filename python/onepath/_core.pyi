@@ -1,0 +1,62 @@
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Model: TypeAlias = tuple[_Floats, float, float, float, _Floats]
+
+version: str
+max_noise_order: int
+
+def instruction_set() -> str: ...
+def supported_instruction_sets() -> list[str]: ...
+
+class Recording:
+    def __init__(
+        self,
+        traces: tuple[tuple[NDArray[Any], NDArray[np.bool_] | None], ...],
+        gap: int = 0,
+        offset: float = 0.0,
+        scale: float = 1.0,
+    ) -> None: ...
+    @property
+    def length(self) -> int: ...
+    def read(self, begin: int, end: int, /) -> _Floats: ...
+    def sample_range(self, threads: int, /) -> tuple[int, float, float]: ...
+
+def lagged_products(
+    recording: Recording, memory: int, blocks: int, block_length: int, threads: int, /
+) -> _Floats: ...
+def triple_products(recording: Recording, lags: int, threads: int, /) -> _Floats: ...
+def log_likelihood(recording: Recording, model: _Model, threads: int, /) -> float: ...
+def posterior_sums(
+    recording: Recording,
+    model: _Model,
+    *,
+    memory: int = 0,
+    margin: int = 0,
+    blocks: int = 1,
+    verify: bool = True,
+    threads: int = 1,
+) -> tuple[int, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats]: ...
+def marginals(
+    recording: Recording,
+    model: _Model,
+    begin: int,
+    end: int,
+    *,
+    verify: bool = True,
+    threads: int = 1,
+) -> NDArray[np.float32]: ...
+def geometric_positions(
+    length: int, size: int, activity: float, seed: int, /
+) -> NDArray[np.int64]: ...
+def render(
+    out: NDArray[Any],
+    signal: _Floats,
+    positions: NDArray[np.int64],
+    sigma: float,
+    seed: int,
+    threads: int,
+) -> None: ...

@@ -1,0 +1,36 @@
+"""Spectral lines, such as mains hum and its harmonics."""
+
+import numpy as np
+from scipy import fft
+
+from onepath._arguments import Floats
+
+#: A train of pulses at a strict period has more lines than this, and so survives their removal.
+_MOST_LINES = 12
+_NEIGHBOURS = 8
+
+
+def line_frequencies(tiles: Floats) -> Floats:
+    """The strongest narrow peaks of the rows' mean spectrum, in cycles a sample."""
+    count, length = tiles.shape
+    power = (np.abs(fft.rfft(tiles * np.hanning(length))) ** 2).mean(axis=0) + 1e-300
+    mirrored = np.pad(power, _NEIGHBOURS, mode="reflect")
+    around = np.lib.stride_tricks.sliding_window_view(mirrored, 2 * _NEIGHBOURS + 1)
+    left, right = around[:, _NEIGHBOURS - 1], around[:, _NEIGHBOURS + 1]
+    floor = np.median(around, axis=1)
+    is_line = (power > left) & (power > right) & (power > floor * (1.5 + 8 / np.sqrt(count)))
+    is_line[:3] = False  # drift
+    bins = np.flatnonzero(is_line)
+    bins = bins[np.argsort(-power[bins])[: min(_MOST_LINES, length // 8)]]
+    below, peak, above = np.log([left[bins], power[bins], right[bins]])
+    return np.asarray((bins + (below - above) / (below - 2 * peak + above) / 2) / length)
+
+
+def without_lines(tiles: Floats, frequencies: Floats) -> Floats:
+    """Each row less its projection on sinusoids whose amplitude and phase may change slowly."""
+    time = np.arange(tiles.shape[1])
+    phases = 2 * np.pi * time[:, None] * frequencies
+    waves = np.hstack((np.cos(phases), np.sin(phases)))
+    ramp = np.linspace(-1, 1, len(time))[:, None]
+    basis, _ = np.linalg.qr(np.hstack((waves, waves * ramp)))
+    return np.asarray(tiles - tiles @ basis @ basis.T)

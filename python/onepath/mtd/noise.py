@@ -1,0 +1,49 @@
+"""Autoregressive noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onepath._arguments import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """n[t] = Σ φ[i] n[t−1−i] + e[t], with e white and Gaussian of deviation `sigma`."""
+
+    phi: Floats
+    sigma: float
+
+    @classmethod
+    def fit(cls, products: Floats, order: int) -> "Noise":
+        """Least squares, from the mean of d dᵀ over d = (n[t], n[t−1], …)."""
+        past = slice(1, order + 1)
+        phi = np.linalg.solve(products[past, past], products[past, 0])
+        variance = products[0, 0] - phi @ products[past, 0]
+        return cls(phi, float(np.sqrt(max(variance, 1e-16 * products[0, 0]))))
+
+    @property
+    def order(self) -> int:
+        return len(self.phi)
+
+    @property
+    def whitener(self) -> Floats:
+        """The filter h for which h ∗ n = e."""
+        return np.concatenate(([1.0], -self.phi))
+
+    def padded(self, order: int) -> "Noise":
+        """The same noise, written with more coefficients."""
+        return Noise(np.pad(self.phi, (0, order - self.order)), self.sigma)
+
+    def whiten(self, samples: Floats) -> Floats:
+        """h ∗ samples along the last axis, and NaN where a sample or its past is missing."""
+        flat = np.convolve(samples.ravel(), self.whitener)[: samples.size].reshape(samples.shape)
+        flat[..., : self.order] = np.nan
+        return flat
+
+
+def recentred(products: Floats, shift: float) -> Floats:
+    """Sums of d dᵀ with d = (z[t], …, z[t−p], 1), for z − shift in place of z."""
+    change = np.eye(products.shape[-1])
+    change[:-1, -1] = -shift
+    return change @ products @ change.T

@@ -1,0 +1,113 @@
+"""The log-posterior of a model, with its gradient and its EM step."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from onepath._arguments import Floats
+from onepath.mtd import gaps
+from onepath.mtd.model import Known, Model, bounded_activity
+from onepath.mtd.noise import Noise, recentred
+from onepath.mtd.passes import Passes, Sums
+from onepath.mtd.prior import Prior
+from onepath.mtd.residuals import complete_information, residuals, score
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    passes: Passes
+    known: Known
+
+    def at(self, model: Model, prior: Prior) -> "Estimate":
+        """Costs one pass."""
+        model = self.known.imposed_on(model)
+        return Estimate(self, model, prior, self.passes.expect(model))
+
+    @cached_property
+    def baseline_precision(self) -> float:
+        """Drift leaves the baseline undetermined; a prior as wide as the data keeps it there."""
+        return self.passes.noise(0).sigma ** -2
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A model, and all that one pass tells about it."""
+
+    problem: Problem
+    model: Model
+    prior: Prior
+    sums: Sums
+
+    @cached_property
+    def value(self) -> float:
+        centred = np.append(self.model.signal, self.model.baseline - self.problem.passes.mean)
+        return float(self.sums.log_likelihood - centred @ self._pull / 2)
+
+    @property
+    def evidence(self) -> float:
+        """A value that compares models with different priors and noise orders."""
+        order_cost = self.model.noise.order * np.log(self.sums.observed) / 2  # BIC
+        return float(self.value - self.prior.complexity - order_cost)
+
+    @property
+    def rounding(self) -> float:
+        """Differences in value below this are rounding."""
+        return float(self.sums.observed * (2e-7 + 1e-15 / self.model.noise.sigma**2))
+
+    @cached_property
+    def score(self) -> Floats:
+        return score(self.sums, self.model)
+
+    @cached_property
+    def information(self) -> Floats:
+        return complete_information(self.sums, self.model)
+
+    @cached_property
+    def gradient(self) -> Floats:
+        gradient = self.score.copy()
+        gradient[: self.model.size + 1] -= self._pull
+        return gradient * self.problem.known.free(self.model)
+
+    @cached_property
+    def em_step(self) -> Floats:
+        """The M-step: generalised least squares for signal and baseline, then the rest."""
+        model, sums, known, size = self.model, self.sums, self.problem.known, self.model.size
+        free = size + (known.baseline is None)
+        linear = np.zeros(size + 1)
+        curvature = self.with_prior(self.information)[:free, :free]
+        _, solution, singular = dposv(curvature, self.gradient[:free])
+        if not singular:
+            linear[:free] = solution
+        signal = model.signal + linear[:size]
+        products = recentred(residuals(sums, signal).products, linear[size]) / sums.observed
+        coverage = min(float(size * sums.copies / sums.length), 1)
+        updated = Model(
+            signal,
+            model.baseline + linear[size],
+            bounded_activity(gaps.activity_for(coverage, size)),
+            Noise.fit(products, model.noise.order),
+        )
+        return known.imposed_on(updated).vector() - model.vector()
+
+    def with_prior(self, information: Floats) -> Floats:
+        """A matrix that starts with signal and baseline, plus their prior precision."""
+        size, total = self.model.size, information.copy()
+        total[:size, :size] += self.prior.precision
+        total[size, size] += self.problem.baseline_precision
+        return total
+
+    def with_learned_prior(self) -> "Estimate":
+        size = self.model.size
+        information = self.sums.information_share * self.information[:size, :size]
+        prior = Prior.learned(self.model.signal, self.score[:size], information)
+        return Estimate(self.problem, self.model, prior, self.sums)
+
+    @cached_property
+    def _pull(self) -> Floats:
+        """Minus the gradient of the log-prior, for signal and baseline."""
+        excess = self.model.baseline - self.problem.passes.mean
+        return np.append(
+            self.prior.precision @ self.model.signal, self.problem.baseline_precision * excess
+        )

@@ -1,0 +1,58 @@
+"""A Gaussian prior on the signal, whose smoothness is learned from the data."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import fft
+
+from onepath._arguments import Floats
+
+#: In nats: what a decaying spectrum must gain over a flat one, for its two free parameters.
+_COST_OF_DECAY = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    precision: Floats
+    #: ½ ln det(I + prior covariance · information): the price of the freedom that it leaves.
+    complexity: float = 0.0
+
+    @classmethod
+    def vague(cls, size: int) -> "Prior":
+        """No more than that the signal is about as large as the data's range, or smaller."""
+        return cls(np.eye(size) / 4)
+
+    @classmethod
+    def learned(cls, signal: Floats, gradient: Floats, information: Floats) -> "Prior":
+        """The prior under which the data is likeliest, given the log-likelihood to second order.
+
+        Cosine k gets the variance α / (1 + (k / k₀)^m).
+        """
+        noise = 1 / np.maximum(fft.dctn(information, norm="ortho").diagonal(), 1e-12)
+        cosines = fft.dct(np.stack((signal, gradient)), norm="ortho")
+        power = (cosines[0] + noise * cosines[1]) ** 2
+        shapes = _spectra(len(signal))
+        least = (shapes @ cosines[0] ** 2) / (shapes**2).sum(axis=1) / 2 + 1e-12
+        alpha = 2 * least
+        for _ in range(8):  # MacKay's fixed point
+            total = alpha[:, None] * shapes + noise
+            weights = shapes / total
+            alpha *= (weights * power / total).sum(axis=1) / weights.sum(axis=1)
+            alpha = np.maximum(alpha, least)
+        total = alpha[:, None] * shapes + noise
+        cost = (np.log(total) + power / total).sum(axis=1) / 2
+        cost[0] -= _COST_OF_DECAY
+        best = cost.argmin()
+        variances = alpha[best] * shapes[best]
+        precision = fft.idctn(np.diag(1 / variances), norm="ortho")
+        return cls(precision, float(np.log1p(variances / noise).sum() / 2))
+
+
+@cache
+def _spectra(size: int) -> Floats:
+    """The candidate shapes of the variances, the flat one first."""
+    knees = 2 ** np.arange(0, np.log2(size), 1 / 3)
+    ratios = np.arange(size) / knees[:, None]
+    decaying = [1 / (1 + ratios**power) + 1e-10 for power in (2, 4, 8)]
+    return np.concatenate((np.ones((1, size)), *decaying))

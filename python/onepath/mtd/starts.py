@@ -1,0 +1,93 @@
+"""Rough models from which the search begins.
+
+Third cumulants find dense copies in strong noise. The largest peaks and the most energetic
+windows find sparse or long ones.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from onepath import _core
+from onepath._arguments import Floats, Integers
+from onepath.mtd import bispectrum, gaps
+from onepath.mtd.model import Model
+from onepath.mtd.noise import Noise
+from onepath.mtd.passes import Passes
+
+#: Cumulants cost L² a sample, so longer waveforms are binned to this many lags.
+_MAX_LAGS = 48
+_CHUNK = 1 << 20
+_DENSE, _SPARSE = 0.25, 0.05  # assumed coverages
+
+
+def starts(passes: Passes, size: int, rng: np.random.Generator) -> Iterator[Model]:
+    yield from _from_cumulants(passes, size, rng)
+
+    centred = next(passes.recording.chunks(_CHUNK)) - passes.mean
+    coloured = passes.noise(passes.memory)
+    whitened = np.nan_to_num(coloured.whiten(centred))
+    centred = np.nan_to_num(centred)
+    if len(centred) < size:
+        return
+    count = max(3, min(len(centred) // (100 * size), 200))
+    smooth = _moving_sum(centred, max(size // 16, 1))
+    for sign in (1, -1):
+        # Noise fitted to the data would explain a strong, smooth waveform away.
+        peaks = _peaks(sign * smooth, size, count)
+        yield from_template(passes, _average(centred, peaks, size), _SPARSE, white=True)
+    for centre in _peaks(_moving_sum(whitened**2, size), size, 2):
+        yield from_template(passes, _average(centred, centre[None], size), _SPARSE, white=False)
+
+
+def from_template(passes: Passes, signal: Floats, coverage: float, *, white: bool) -> Model:
+    """A model around `signal` that has the data's mean, and the data's variance as its noise."""
+    noise = passes.noise(0).padded(passes.memory) if white else passes.noise(passes.memory)
+    activity = gaps.activity_for(coverage, len(signal))
+    return Model(signal, passes.mean - coverage * signal.mean(), activity, noise)
+
+
+def _from_cumulants(passes: Passes, size: int, rng: np.random.Generator) -> Iterator[Model]:
+    width = -(-size // _MAX_LAGS)
+    lags = -(-size // width)
+    noise = passes.noise(passes.memory)
+    products, count = np.zeros((lags, lags)), 1
+    for chunk in passes.recording.chunks(_CHUNK):
+        whitened = np.nan_to_num(noise.whiten(chunk - passes.mean), copy=False) / noise.sigma
+        binned = whitened[: len(chunk) // width * width].reshape(-1, width).mean(axis=1)
+        products += _core.triple_products(_core.Recording(((binned, None),)), lags, passes.threads)
+        count += len(binned)
+    circular, _ = bispectrum.invert(products / count * lags / _DENSE, rng)
+    whitened = np.repeat(circular[0], width) * noise.sigma
+    yield from_template(passes, _unwhitened(whitened, noise, size), _DENSE, white=False)
+
+
+def _unwhitened(circular: Floats, noise: Noise, size: int) -> Floats:
+    """The signal whose whitened form best matches the most energetic window of `circular`."""
+    twice = np.tile(circular, 2)
+    begin = np.convolve(twice**2, np.ones(size), "valid")[: len(circular)].argmax()
+    window = np.resize(np.roll(circular, -begin), size + noise.order)
+    whitener = noise.whitener
+    normal = np.pad(np.correlate(whitener, whitener, "full")[noise.order :], (0, size))[:size]
+    return np.asarray(linalg.solve_toeplitz(normal, np.correlate(window, whitener)))
+
+
+def _moving_sum(values: Floats, width: int) -> Floats:
+    """Sums over windows that are centred as `_average` centres them."""
+    totals = np.cumsum(np.pad(values, (width // 2 + 1, width - width // 2 - 1)))
+    return totals[width:] - totals[:-width]
+
+
+def _peaks(values: Floats, size: int, count: int) -> Integers:
+    """The indices of up to `count` of the highest values, at least `size` apart."""
+    cells = values[: len(values) // size * size].reshape(-1, size)
+    tops = cells.argmax(axis=1) + size * np.arange(len(cells))
+    heights = np.pad(values[tops], 1, constant_values=-np.inf)
+    tops = tops[(heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])]
+    return tops[np.argsort(-values[tops], kind="stable")[:count]]
+
+
+def _average(values: Floats, centres: Integers, size: int) -> Floats:
+    windows = values.take(centres[:, None] + np.arange(size) - size // 2, mode="clip")
+    return np.asarray(windows.mean(axis=0))

@@ -1,0 +1,99 @@
+"""Is anything there? A test of a waveform on data that had no part in finding it.
+
+Any fit returns a waveform, and a likelihood ratio fires on any noise that is not Gaussian. But
+ordinary noise looks the same upside down, and a recording with copies does not: the output of the
+matched filter is skewed. Each tile of the data gives an odd function of that output. Without
+copies, the signs of those values are coin flips, whatever the noise's colour, tails or loudness.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, linalg, special
+
+from onepath._arguments import Floats
+from onepath.mtd import hum
+from onepath.mtd.noise import Noise
+from onepath.mtd.recording import Recording
+
+SIGNIFICANCE = 0.01
+#: Fewer coin flips than this cannot reach that significance.
+LEAST_TILES = 10
+_BATCH = 1 << 18
+
+
+@dataclass(frozen=True)
+class Verdict:
+    pvalue: float = 1.0
+    tiles: int = 0
+    periodic: bool = False  #: whether spectral lines were set aside
+
+
+def judge(held_out: Recording, signal: Floats, order: int, rng: np.random.Generator) -> Verdict:
+    """Test for copies of `signal`, in noise that a filter of this `order` whitens."""
+    size = len(signal)
+    length = int(np.clip(held_out.samples // 64, max(3 * size, 32), max(32 * size, 2048)))
+    # About the largest output that noise alone gives. What lies beyond it tells of sparse copies.
+    threshold = np.sqrt(2 * np.log(held_out.samples + 1)) - 1
+    skews, tails, periodic = [], [], False
+    for chunk in held_out.chunks(max(_BATCH // length, 16) * length):
+        tiles = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan).reshape(-1, length)
+        tiles = tiles[np.isfinite(tiles).sum(axis=1) >= max(size, 2 * order + 8)]
+        if len(tiles) == 0:
+            continue
+        scores, had_lines = _symmetric_scores(tiles, rng)
+        output = _matched_filter(scores, signal, order)
+        skews.append(np.vecdot(output * output, output))
+        tails.append((output - output.clip(-threshold, threshold)).sum(axis=1))
+        periodic |= had_lines
+    if not skews:
+        return Verdict()
+    pvalue = 2 * min(sign_flip_bound(np.concatenate(values)) for values in (skews, tails))
+    return Verdict(min(pvalue, 1.0), sum(map(len, skews)), periodic)
+
+
+def sign_flip_bound(values: Floats) -> float:
+    """Chernoff's bound on the chance that random signs give the values a sum this large."""
+    total = values.sum()
+    if not total > 0:
+        return 1.0
+    tilts = total / (values @ values) * np.geomspace(1, 64, 25)[:, None]
+    log_cosh = np.logaddexp(tilts * values, -tilts * values) - np.log(2)
+    return float(np.exp((log_cosh - tilts * values).sum(axis=1).min()))
+
+
+def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:
+    """Removes what makes noise lopsided: hum with harmonics, and a skewed law such as Poisson's."""
+    missing = np.isnan(tiles)
+    steps = np.diff(np.unique(tiles[~missing][:8192]))
+    # Dither breaks ties at random. Any other order would be a pattern in time.
+    quantum = max(steps.min(), 1e-9) if len(steps) else 1e-9
+    tiles = tiles + quantum * rng.random(tiles.shape)
+    tiles = np.where(missing, 0, tiles - np.nanmean(tiles, axis=1, keepdims=True))
+    lines = hum.line_frequencies(tiles)
+    if len(lines):
+        tiles = hum.without_lines(tiles, lines)
+    tiles[missing] = np.inf
+
+    counts, which = np.unique((~missing).sum(axis=1), return_inverse=True)
+    quantiles = special.ndtri((np.arange(tiles.shape[1]) + 0.5) / counts[:, None])
+    scores = np.empty_like(tiles)
+    np.put_along_axis(scores, tiles.argsort(axis=1), quantiles[which], axis=1)
+    scores[missing] = np.nan
+    return scores, len(lines) > 0
+
+
+def _matched_filter(scores: Floats, signal: Floats, order: int) -> Floats:
+    """Each row's correlation with the signal, both whitened, scaled to unit variance."""
+    flat = np.nan_to_num(scores).ravel()
+    covariance = np.array([flat[lag:] @ flat[: len(flat) - lag] for lag in range(order + 1)])
+    noise = Noise.fit(linalg.toeplitz(covariance), order)
+    whitened = noise.whiten(scores)
+    seen = ~np.isnan(whitened)
+    whitened[~seen] = 0
+    whitened -= seen * (whitened.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None]
+
+    taps = np.convolve(signal, noise.whitener)
+    padded = fft.next_fast_len(scores.shape[1] + len(taps), real=True)
+    output = fft.irfft(fft.rfft(whitened, padded) * fft.rfft(taps, padded).conj(), padded)
+    return np.asarray(output / np.sqrt((output**2).sum() / max(seen.sum(), 1) + 1e-300))
