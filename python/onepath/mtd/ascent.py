@@ -1,8 +1,9 @@
 """The loop that drives every fit: EM, accelerated by quasi-Newton corrections.
 
-Where copies cannot be told from noise, an EM step covers a hundredth of the way or less. BFGS
-updates learn the matrix S for which (EM step) + S · (gradient) is Newton's step (Jamshidian and
-Jennrich's QN2). A step that fails is replaced by the EM step, which cannot.
+Where copies cannot be told from noise, an EM step covers a thousandth of the way or less. So the
+loop keeps a matrix S for which (EM step) + S · (gradient) is Newton's step. S starts from the
+scores of blocks of the data, and BFGS updates refine it (Jamshidian and Jennrich's QN2). A step
+that fails is replaced by the EM step, which cannot.
 """
 
 import math
@@ -10,66 +11,99 @@ import math
 import numpy as np
 
 from onepath._arguments import Floats
+from onepath.mtd.information import newton_correction
 from onepath.mtd.objective import Estimate
 
-#: A step may be at most this long, in the sense of ``Model.step_length``.
-_TRUST = 0.5
+#: A corrected step may be at most this long, in the sense of ``Model.step_length``.
+_TRUST = 0.3
+#: Above this share of information, EM is quick enough for S to start from zero.
+_EASY = 0.3
+#: The prior is learned anew after these numbers of passes, and wherever the climb levels off.
+_RENEWALS = (2, 5, 10, 20, 40)
 
 
-def ascend(estimate: Estimate, *, passes: int, tolerance: float) -> tuple[Estimate, bool]:
-    """Climb under a fixed prior, until less than `tolerance` nats seem left to gain.
+class Ascent:
+    """A climb that can be continued. `settled` tells whether it has reached a top."""
 
-    Also returns whether that happened within `passes`.
-    """
-    problem, prior = estimate.problem, estimate.prior
-    correction = np.zeros((len(estimate.gradient),) * 2)
-    corrected = False
-    stretch = 1.0
-    while passes > 0:
-        em_step, gradient = estimate.em_step, estimate.gradient
-        direction = em_step + correction @ gradient
-        slope = direction @ gradient
-        # Newton's step gains half its slope. The EM step falls short of it by about this share.
-        if max(slope, em_step @ gradient / estimate.sums.information_share) / 2 < tolerance:
-            return estimate, True
-        if slope <= 0 or estimate.model.step_length(em_step) > _TRUST:
-            correction[:], corrected, stretch, direction = 0, False, 1.0, em_step
-        plain = not corrected and stretch == 1
-        step = stretch * direction
-        if not plain:
-            step *= min(1, _TRUST / estimate.model.step_length(step))
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate = estimate
+        self.settled = False
+        self._passes = 0
+        self._renewals = list(_RENEWALS)
+        self._forget()
 
-        trial = problem.at(estimate.model.moved(step), prior)
-        passes -= 1
-        if not plain and trial.value < estimate.value - estimate.rounding:
-            step *= _best_fraction(step @ gradient, trial.value - estimate.value)
-            trial = problem.at(estimate.model.moved(step), prior)
-            passes -= 1
-            if trial.value < estimate.value - estimate.rounding:
-                correction[:], corrected, stretch = 0, False, 1.0
-                continue
+    def run(self, *, passes: int, tolerance: float) -> Estimate:
+        """Climb until less than `tolerance` nats seem left to gain, or `passes` are spent."""
+        limit = self._passes + passes
+        while self._passes < limit:
+            level = self._remaining_gain() < tolerance
+            if self._renewals and (level or self._passes >= self._renewals[0]):
+                self._renewals.pop(0)
+                self.estimate = self.estimate.with_learned_prior()
+                level = self._remaining_gain() < tolerance
+            if not self._seeded and (level or self._passes >= 2):
+                self._seed()
+                level = self._remaining_gain() < tolerance
+            self.settled = level
+            if level:
+                break
+            self._step()
+        return self.estimate
 
-        fall = gradient - trial.gradient
-        if step @ fall > 0.01 * (step @ gradient) > 0:
-            correction += _bfgs_update(step, fall, em_step - trial.em_step + correction @ fall)
-            corrected, stretch = True, 1.0
+    def _forget(self) -> None:
+        self._correction = np.zeros((len(self.estimate.gradient),) * 2)
+        self._stretch = 1.0
+        self._plain = True
+        self._seeded = self._trusted = False
+
+    def _seed(self) -> None:
+        self._seeded = True
+        if self.estimate.sums.information_share < _EASY:
+            correction = newton_correction(self.estimate)
+            self._passes += 1
+            if correction is not None:
+                self._correction, self._plain, self._trusted = correction, False, True
+
+    def _direction(self) -> Floats:
+        return self.estimate.em_step + self._correction @ self.estimate.gradient
+
+    def _remaining_gain(self) -> float:
+        """Newton's step gains half its slope. EM's falls short of it by about the share."""
+        estimate = self.estimate
+        share = 1 if self._trusted else estimate.sums.information_share
+        slopes = np.array([self._direction(), estimate.em_step / share]) @ estimate.gradient
+        return float(slopes.max() / 2)
+
+    def _step(self) -> None:
+        before = self.estimate
+        if self._direction() @ before.gradient <= 0 or (
+            before.model.step_length(before.em_step) > _TRUST
+        ):
+            self._forget()
+        step = self._stretch * self._direction()
+        if not self._plain:
+            step *= _TRUST / max(before.model.step_length(step), _TRUST)
+        after = self._try(step)
+        if not self._plain and after.value < before.value - before.rounding:
+            step *= _best_fraction(step @ before.gradient, after.value - before.value)
+            after = self._try(step)
+            if after.value < before.value - before.rounding:
+                self._forget()
+                self._seeded = True
+                return
+
+        fall = before.gradient - after.gradient
+        if step @ fall > 0.01 * (step @ before.gradient) > 0:
+            predicted = before.em_step - after.em_step + self._correction @ fall
+            self._correction += _bfgs_update(step, fall, predicted)
+            self._stretch = 1.0
         else:  # the slope did not flatten, as on leaving a saddle
-            stretch = min(3 * stretch, 1e4)
-        estimate = trial
-    return estimate, False
+            self._stretch = min(3 * self._stretch, 1e4)
+        self.estimate, self._plain = after, False
 
-
-def converge(estimate: Estimate, *, passes: int, tolerance: float) -> tuple[Estimate, bool]:
-    """Climb, and learn the prior on the way. The prior is renewed ever less often."""
-    settled = False
-    for rounds in range(6):
-        budget = min(passes, 6 << rounds)
-        before = estimate.with_learned_prior()
-        estimate, settled = ascend(before, passes=budget, tolerance=tolerance)
-        passes -= budget
-        if passes <= 0 or (settled and estimate.value - before.value < max(tolerance, 0.5)):
-            break
-    return estimate.with_learned_prior(), settled
+    def _try(self, step: Floats) -> Estimate:
+        self._passes += 1
+        return self.estimate.problem.at(self.estimate.model.moved(step), self.estimate.prior)
 
 
 def _best_fraction(slope: float, change: float) -> float:

@@ -1,6 +1,6 @@
 """The log-posterior of a model, with its gradient and its EM step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,18 +43,25 @@ class Estimate:
     @cached_property
     def value(self) -> float:
         centred = np.append(self.model.signal, self.model.baseline - self.problem.passes.mean)
-        return float(self.sums.log_likelihood - centred @ self._pull / 2)
+        log_prior = self._empty_samples * np.log1p(-self.model.activity) - centred @ self._pull / 2
+        return float(self.sums.log_likelihood + log_prior)
 
     @property
-    def evidence(self) -> float:
-        """A value that compares models with different priors and noise orders."""
-        order_cost = self.model.noise.order * np.log(self.sums.observed) / 2  # BIC
-        return float(self.value - self.prior.complexity - order_cost)
+    def merit(self) -> float:
+        """Compares estimates: the log-likelihood, less AIC's price for the signal and BIC's for φ."""
+        order_cost = self.model.noise.order * np.log(self.sums.observed) / 2
+        return float(self.sums.log_likelihood - self.prior.freedom - order_cost)
 
     @property
     def rounding(self) -> float:
         """Differences in value below this are rounding."""
         return float(self.sums.observed * (2e-7 + 1e-15 / self.model.noise.sigma**2))
+
+    @cached_property
+    def noise_sd(self) -> float:
+        """The standard deviation of what baseline and copies leave."""
+        moments = residuals(self.sums, self.model.signal).products / self.sums.observed
+        return float(np.sqrt(max(moments[0, 0] - moments[0, -1] ** 2, 0)))
 
     @cached_property
     def score(self) -> Floats:
@@ -68,6 +75,7 @@ class Estimate:
     def gradient(self) -> Floats:
         gradient = self.score.copy()
         gradient[: self.model.size + 1] -= self._pull
+        gradient[self.model.size + 1] -= self._empty_samples * self.model.activity
         return gradient * self.problem.known.free(self.model)
 
     @cached_property
@@ -82,7 +90,7 @@ class Estimate:
             linear[:free] = solution
         signal = model.signal + linear[:size]
         products = recentred(residuals(sums, signal).products, linear[size]) / sums.observed
-        coverage = min(float(size * sums.copies / sums.length), 1)
+        coverage = min(float(size * sums.copies / (sums.length + self._empty_samples)), 1)
         updated = Model(
             signal,
             model.baseline + linear[size],
@@ -102,7 +110,13 @@ class Estimate:
         size = self.model.size
         information = self.sums.information_share * self.information[:size, :size]
         prior = Prior.learned(self.model.signal, self.score[:size], information)
-        return Estimate(self.problem, self.model, prior, self.sums)
+        doubt = prior.freedom * (1 - self.sums.information_share) / (2 * self.sums.copies)
+        free_share = 1 - gaps.coverage_of(self.model.activity, size)
+        return replace(self, prior=replace(prior, sparsity=float(min(doubt, 1) * free_share)))
+
+    @property
+    def _empty_samples(self) -> float:
+        return self.prior.sparsity * self.sums.length
 
     @cached_property
     def _pull(self) -> Floats:

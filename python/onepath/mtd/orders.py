@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from onepath.mtd.ascent import converge
+from onepath.mtd.ascent import Ascent
 from onepath.mtd.noise import Noise
 from onepath.mtd.objective import Estimate
 from onepath.mtd.passes import Passes
@@ -24,12 +24,12 @@ def affordable_order(recording: Recording, size: int, threads: int) -> int:
 
 
 def with_lowest_order(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
-    """Step down while the evidence grows. A spare coefficient costs the signal accuracy."""
+    """Step down while the merit grows. A spare coefficient costs the signal accuracy."""
     for order in _orders_up_to(estimate.model.noise.order)[-2::-1]:
         noise = _residual_noises(estimate)[order]
         trial = estimate.problem.at(replace(estimate.model, noise=noise), estimate.prior)
-        trial, _ = converge(trial, passes=passes, tolerance=tolerance)
-        if trial.evidence < estimate.evidence - estimate.rounding:
+        trial = Ascent(trial).run(passes=passes, tolerance=tolerance)
+        if trial.merit < estimate.merit - estimate.rounding:
             break
         estimate = trial
     return estimate

@@ -9,19 +9,21 @@ from scipy import fft
 from onepath._arguments import Floats
 
 #: In nats: what a decaying spectrum must gain over a flat one, for its two free parameters.
-_COST_OF_DECAY = 2.0
+_COST_OF_DECAY = 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
     precision: Floats
-    #: ½ ln det(I + prior covariance · information): the price of the freedom that it leaves.
-    complexity: float = 0.0
+    freedom: float  #: how many of the signal's coefficients it leaves to the data, in effect
+    #: Counts as this share more of empty samples. Shrinking the signal would otherwise be made up
+    #: for by more copies; variational Bayes charges each copy for the signal's uncertainty too.
+    sparsity: float = 0.0
 
     @classmethod
     def vague(cls, size: int) -> "Prior":
         """No more than that the signal is about as large as the data's range, or smaller."""
-        return cls(np.eye(size) / 4)
+        return cls(np.eye(size) / 4, size)
 
     @classmethod
     def learned(cls, signal: Floats, gradient: Floats, information: Floats) -> "Prior":
@@ -46,7 +48,7 @@ class Prior:
         best = cost.argmin()
         variances = alpha[best] * shapes[best]
         precision = fft.idctn(np.diag(1 / variances), norm="ortho")
-        return cls(precision, float(np.log1p(variances / noise).sum() / 2))
+        return cls(precision, float((variances / (variances + noise)).sum()))
 
 
 @cache

@@ -66,6 +66,20 @@ class Recording:
         )
         return replace(self, traces=tuple(parts))
 
+    def without_long_gaps(self) -> "Recording":
+        """Cut out long stretches of missing samples, which would only cost time."""
+        joined, cell = Recording(self.traces), 4 * self.gap + 256
+        if joined.core.sample_range(1)[0] > self.samples - cell:
+            return self
+        present = np.concatenate(
+            [
+                np.logical_or.reduceat(~np.isnan(chunk), np.arange(0, len(chunk), cell))
+                for chunk in joined.chunks(64 * cell)
+            ]
+        )
+        edges = cell * np.flatnonzero(np.diff(present, prepend=False, append=False))
+        return self.select(zip(edges[::2], edges[1::2], strict=True))
+
     def chunks(self, length: int) -> Iterator[Floats]:
         """The axis in consecutive pieces, with NaN where a sample is missing."""
         for begin in range(self.gap, self.core.length - self.gap, length):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from onepath._arguments import Floats
-from onepath.mtd.ascent import ascend, converge
+from onepath.mtd.ascent import Ascent
 from onepath.mtd.model import Known
 from onepath.mtd.objective import Estimate, Problem
 from onepath.mtd.orders import with_lowest_order, with_needed_order
@@ -15,14 +15,14 @@ from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
 from onepath.mtd.shifts import with_best_shift
 from onepath.mtd.starts import from_template, starts
-from onepath.mtd.verdict import SIGNIFICANCE, Verdict, judge
+from onepath.mtd.verdict import Verdict, judge
 
 #: The search stops taking more data once the verdict is this clear. So small a value leaves the
 #: final p-value valid, although the data is looked at more than once.
 _CONCLUSIVE = 1e-8
 _GROWTH = 8
 #: The race between starts: how many go into each heat, and the passes that each gets there.
-_HEATS = ((None, 6), (3, 12), (2, 24))
+_HEATS = ((None, 8), (3, 12), (2, 24))
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Search:
     whole: Passes
     size: int
     known: Known
+    sigma: float | None
     choose_order: bool
     template: Floats | None
     rng: np.random.Generator
@@ -44,19 +45,25 @@ class Search:
 
     def run(self) -> Outcome:
         estimate, verdict, searched = self._find()
-        budget = 200 if verdict.pvalue < SIGNIFICANCE else 30
+        budget = 200 if verdict.detected else 30
         for level, passes in enumerate(self._growing_parts(searched)):
             self.progress.begin("refining", up_to=0.95)
             estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
-            if level == 0 and verdict.pvalue < SIGNIFICANCE:
-                estimate = self._settle_choices(estimate)
-            estimate, _ = converge(estimate, passes=budget, tolerance=0.1)
+            if level == 0:
+                estimate = self._settle_choices(estimate, shift=verdict.detected)
+            elif self.choose_order:
+                estimate = with_needed_order(estimate)
+            estimate = Ascent(estimate).run(passes=budget, tolerance=0.1)
 
         # Samples that were held back for a longer noise memory can now be used.
         passes = replace(self.whole, memory=estimate.model.noise.order)
         estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
-        estimate, converged = ascend(estimate, passes=budget, tolerance=0.002)
-        return Outcome(estimate, verdict, converged)
+        ascent = Ascent(estimate)
+        estimate = ascent.run(passes=budget, tolerance=0.005)
+        if self.sigma is not None:
+            ascent = Ascent(_with_noise_sd(estimate, self.sigma))
+            estimate = ascent.run(passes=budget, tolerance=0.005)
+        return Outcome(estimate, verdict, ascent.settled)
 
     def _find(self) -> tuple[Estimate, Verdict, int]:
         """The best estimate from as little data as gives a clear verdict, and how much that was."""
@@ -81,22 +88,21 @@ class Search:
             models = list(starts(passes, self.size, self.rng))
         else:
             models = [from_template(passes, self.template, 0.1, white=w) for w in (True, False)]
-        runners = [problem.at(model, Prior.vague(self.size)) for model in models]
+        runners = [Ascent(problem.at(model, Prior.vague(self.size))) for model in models]
         if earlier is not None:
-            runners.append(problem.at(earlier.model, earlier.prior))
+            runners.append(Ascent(problem.at(earlier.model, earlier.prior)))
         for places, budget in _HEATS:
-            runners = [converge(r, passes=budget, tolerance=0.5)[0] for r in runners[:places]]
-            runners.sort(key=lambda runner: -runner.evidence)
+            runners = sorted(runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit)
         if self.template is not None:
-            return runners[0]
-        return with_best_shift(runners[0], passes=18, tolerance=0.5)
+            return runners[0].estimate
+        return with_best_shift(runners[0].estimate, passes=18, tolerance=0.3)
 
-    def _settle_choices(self, estimate: Estimate) -> Estimate:
+    def _settle_choices(self, estimate: Estimate, *, shift: bool) -> Estimate:
         """Settle what is discrete: the noise order and the window's place."""
-        estimate, _ = converge(estimate, passes=40, tolerance=0.2)
+        estimate = Ascent(estimate).run(passes=40, tolerance=0.2)
         if self.choose_order:
             estimate = with_lowest_order(estimate, passes=40, tolerance=0.2)
-        if self.template is None:
+        if shift and self.template is None:
             estimate = with_best_shift(estimate, passes=40, tolerance=0.2)
         return estimate
 
@@ -112,6 +118,15 @@ class Search:
         begins = [(2 * i + parity) * recording.samples // (2 * count) for i in range(count)]
         spans = ((begin, begin + samples // count) for begin in begins)
         return replace(self.whole, recording=recording.select(spans))
+
+
+def _with_noise_sd(estimate: Estimate, sd: float) -> Estimate:
+    """Fix the noise at the colour that was found, and at the given level."""
+    noise, problem = estimate.model.noise, estimate.problem
+    sigma = sd * noise.sigma / estimate.noise_sd if noise.order else sd
+    fixed = replace(noise, sigma=max(sigma, problem.passes.noise_floor))
+    problem = replace(problem, known=replace(problem.known, noise=fixed))
+    return problem.at(estimate.model, estimate.prior)
 
 
 def _growing(first: int, last: int) -> Iterator[int]:

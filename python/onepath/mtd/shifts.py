@@ -6,7 +6,7 @@ import numpy as np
 
 from onepath._arguments import Floats
 from onepath.mtd import gaps
-from onepath.mtd.ascent import converge
+from onepath.mtd.ascent import Ascent
 from onepath.mtd.objective import Estimate
 
 #: In nats. A waveform with empty ends fits about as well at several shifts.
@@ -15,15 +15,13 @@ _MOST_MOVES = 12
 
 
 def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
-    """Slide the window along the waveform for as long as the evidence grows."""
+    """Slide the window along the waveform for as long as the merit grows."""
     size = estimate.model.size
     for _ in range(_MOST_MOVES):
-        extended = _extended(estimate)
-        for begin in _promising_windows(estimate, extended):
-            signal = extended[begin : begin + size]
+        for signal in _promising_windows(estimate, _extended(estimate)):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
-            trial, _ = converge(trial, passes=passes, tolerance=tolerance)
-            if trial.evidence > estimate.evidence + _LEAST_GAIN + estimate.rounding:
+            trial = Ascent(trial).run(passes=passes, tolerance=tolerance)
+            if trial.merit > estimate.merit + _LEAST_GAIN + estimate.rounding:
                 estimate = trial
                 break
         else:
@@ -38,24 +36,26 @@ def _extended(estimate: Estimate) -> Floats:
     seen = max(sums.cross[-1].mean(), 1e-300)
     before = sums.window[:size] / seen - gaps.expected_after(model.signal[::-1], model.activity)[::-1]
     after = sums.window[-size:] / seen - gaps.expected_after(model.signal, model.activity)
-    # An EM step from zero goes only this share of the way.
-    share = max(sums.information_share, 0.02) ** 0.5
-    return np.concatenate((before / share, model.signal, after / share))
+    return np.concatenate((before, model.signal, after))
 
 
-def _promising_windows(estimate: Estimate, extended: Floats) -> list[int]:
-    """Where windows begin that could hold more energy, plain or whitened, than the present one."""
-    size = estimate.model.size
-    whitened = np.nan_to_num(estimate.model.noise.whiten(extended))
-    begins = []
-    for values in (extended, whitened):
-        energy = values**2
-        begins.append(int(np.convolve(energy, np.ones(size), "valid").argmax()))
-    # The continuation is rough, so unit shifts get the benefit of the doubt.
-    doubt = 2 / estimate.sums.information_share
-    energy = extended**2
-    if doubt * energy[size - 1] > energy[2 * size - 1]:
+def _promising_windows(estimate: Estimate, extended: Floats) -> list[Floats]:
+    """Shifted signals that could hold more energy, plain or whitened, than the present one."""
+    model, share, size = estimate.model, estimate.sums.information_share, estimate.model.size
+    outside = np.ones(3 * size, bool)
+    outside[size : 2 * size] = False
+    # The continuation is one EM step from zero, which covers between `share` and all of the way.
+    amplified = [np.where(outside, extended / share**power, extended) for power in (0, 0.5, 1)]
+    begins = [_most_energetic(values, size) for values in amplified]
+    begins.append(_most_energetic(np.nan_to_num(model.noise.whiten(amplified[1])), size))
+    # Unit shifts get the benefit of the doubt.
+    magnitude = np.abs(amplified[2])
+    if 2 * magnitude[size - 1] > magnitude[2 * size - 1]:
         begins.append(size - 1)
-    if doubt * energy[2 * size] > energy[size]:
+    if 2 * magnitude[2 * size] > magnitude[size]:
         begins.append(size + 1)
-    return [begin for begin in dict.fromkeys(begins) if begin != size]
+    return [amplified[1][b : b + size] for b in dict.fromkeys(begins) if b != size]
+
+
+def _most_energetic(values: Floats, size: int) -> int:
+    return int(np.convolve(values**2, np.ones(size), "valid").argmax())

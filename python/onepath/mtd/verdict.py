@@ -28,6 +28,10 @@ class Verdict:
     tiles: int = 0
     periodic: bool = False  #: whether spectral lines were set aside
 
+    @property
+    def detected(self) -> bool:
+        return self.pvalue < SIGNIFICANCE
+
 
 def judge(held_out: Recording, signal: Floats, order: int, rng: np.random.Generator) -> Verdict:
     """Test for copies of `signal`, in noise that a filter of this `order` whitens."""

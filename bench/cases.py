@@ -1,0 +1,110 @@
+"""Simulated recordings and measures of error, shared by the benchmarks and the tests."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage, signal
+
+from onepath import mtd
+
+#: Real recordings, which are not part of the project. What needs them is skipped without them.
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def waveform(rng, size, *, smooth=False):
+    """A random waveform of rms 1: white, or blurred and tapered."""
+    values = rng.standard_normal(size)
+    if smooth:
+        values = ndimage.gaussian_filter1d(values, max(size / 16, 0.8))
+        values *= np.sin(np.pi * (np.arange(size) + 1) / (size + 1))
+    return values / np.sqrt(np.mean(values**2))
+
+
+def recording(seed, *, size=10, length=2**20, sigma=1.0, smooth=False, **density):
+    """A waveform, and a simulation of it at activity 0.05 unless told otherwise."""
+    rng = np.random.default_rng(seed)
+    truth = waveform(rng, size, smooth=smooth)
+    return truth, mtd.simulate(truth, length, sigma=sigma, rng=rng, **density or {"activity": 0.05})
+
+
+def aligned(estimate, truth):
+    """The index in `estimate` of truth[0], at the best zero-padded shift, and that window."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(estimate, len(truth)), len(truth))
+    best = np.linalg.norm(windows - truth, axis=1).argmin()
+    return best - len(truth), windows[best]
+
+
+def error(estimate, truth):
+    """‖x̂ − x‖ / ‖x‖ after the best zero-padded shift."""
+    return np.linalg.norm(aligned(estimate, truth)[1] - truth) / np.linalg.norm(truth)
+
+
+def oracle(simulation, size):
+    """The average of the copies at their true positions."""
+    return simulation.data[simulation.positions[:, None] + np.arange(size)].mean(axis=0)
+
+
+def autoregressive(rng, length, phi):
+    """AR(1) noise of standard deviation 1."""
+    return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.standard_normal(length))
+
+
+def _pink(rng, length):
+    spectrum = np.fft.rfft(rng.standard_normal(length))
+    return np.fft.irfft(spectrum / np.sqrt(np.arange(1, len(spectrum) + 1)), length)
+
+
+def _drifting(rng, length):
+    walk = np.cumsum(rng.standard_normal(length)) * 20 / np.sqrt(length)
+    return rng.standard_normal(length) + walk + 20 * np.exp(-5 * np.arange(length) / length)
+
+
+def _varying_loudness(rng, length):
+    return rng.standard_normal(length) * np.exp(0.6 * autoregressive(rng, length, 0.998))
+
+
+def _hum(rng, length):
+    frequency = rng.choice([50, 60]) / rng.choice([360, 1000, 5000, 20000])
+    phase = 2 * np.pi * frequency * np.cumsum(1 + 5e-4 * autoregressive(rng, length, 0.9999))
+    harmonics = (2 / k * np.sin(k * phase + rng.uniform(0, 2 * np.pi)) for k in range(1, 6))
+    return rng.standard_normal(length) + sum(harmonics)
+
+
+#: Noise that holds no copies, as functions of a generator and a length.
+NOISES = {
+    "white": lambda rng, length: rng.standard_normal(length),
+    "coloured": lambda rng, length: autoregressive(rng, length, rng.uniform(-0.5, 0.95)),
+    "1/f": _pink,
+    "drifting": _drifting,
+    "heavy-tailed": lambda rng, length: rng.standard_t(3, length),
+    "Poisson": lambda rng, length: rng.poisson(10 ** rng.uniform(-1, 1), length),
+    "varying loudness": _varying_loudness,
+    "mains hum": _hum,
+}
+
+
+class Ecg:
+    """The first lead of MIT-BIH record 100, with its labelled beats."""
+
+    REACH = 200
+
+    def __init__(self):
+        self.lead = np.load(DATA / "ecg" / "100_signal.npy")[:, 0]
+        self.beats = np.load(DATA / "ecg" / "100_beats.npy")
+        around = self.beats[1:-1, None] + np.arange(-self.REACH, self.REACH)
+        self.mean_beat = self.lead[around].mean(axis=0)
+        self.r_peak = self.mean_beat.max() - np.median(self.mean_beat)
+
+    def noisy(self, level, seed):
+        """With white noise of `level` times the R peak."""
+        noise = np.random.default_rng(seed).standard_normal(len(self.lead))
+        return self.lead + level * self.r_peak * noise
+
+    def error(self, estimate):
+        """Against the best window of the mean beat, in tenths of a sample, both means removed."""
+        starts = np.arange(0, 2 * self.REACH - len(estimate), 0.1)
+        where = starts[:, None] + np.arange(len(estimate))
+        windows = ndimage.map_coordinates(self.mean_beat, [where])
+        windows -= windows.mean(axis=1, keepdims=True)
+        misfits = np.linalg.norm(windows - (estimate - estimate.mean()), axis=1)
+        return (misfits / np.linalg.norm(windows, axis=1)).min()
