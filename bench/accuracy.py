@@ -67,25 +67,27 @@ def missing(pool):
 
 
 def optimum_trial(sigma, seed):
-    """The errors of a blind fit and of one started at the truth, on a recording of random kind."""
+    """Whether a start at the truth succeeds on a recording of random kind, and a blind fit too."""
     rng = np.random.default_rng([seed, 2])
     size = round(np.exp(rng.uniform(np.log(5), np.log(200))))
     coverage = np.exp(rng.uniform(np.log(0.02), np.log(0.7)))
     truth, simulation = cases.recording(
         seed, size=size, coverage=coverage, sigma=sigma, smooth=seed % 2
     )
-    fits = recover(simulation.data, size), recover(simulation.data, size, start=truth)
-    return [cases.error(fit.signal, truth) for fit in fits]
+    blind, informed = recover(simulation.data, size), recover(simulation.data, size, start=truth)
+    blind_error, informed_error = (cases.error(fit.signal, truth) for fit in (blind, informed))
+    possible = informed.detected and informed_error < 0.25
+    # A smooth waveform fits as well when moved by part of a sample, which the error does not allow.
+    as_likely = blind.log_likelihood > informed.log_likelihood - 3 and blind_error < 0.25
+    return possible, possible and (blind_error < 1.5 * informed_error + 0.01 or as_likely)
 
 
 def optimum(pool):
     print("| σ | a start at the truth succeeds | so does the blind fit |")
     for sigma in (0.3, 1, 2):
         trials = [(sigma, seed) for seed in range(100)]
-        blind, informed = np.array(pool.starmap(optimum_trial, trials)).T
-        possible = informed < 0.25
-        found = possible & (blind < 1.5 * informed + 0.02)
-        print(f"| {sigma} | {possible.sum()} of 100 | {found.sum()} |")
+        possible, found = np.sum(pool.starmap(optimum_trial, trials), axis=0)
+        print(f"| {sigma} | {possible} of 100 | {found} |")
 
 
 def _false_alarm(kind, size, seed):

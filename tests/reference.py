@@ -1,5 +1,7 @@
 """Slow, plain definitions that the fast paths are tested against."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import logsumexp
 
@@ -25,7 +27,7 @@ def lagged(z, order, memory):
 
 
 def enumerate_posterior(z, signal, activity, sigma, phi=()):
-    """Log-likelihood, marginals and pair counts, from the density of each placement in turn."""
+    """Log-likelihood, marginals and overlaps, from the density of each placement in turn."""
     length, size, order = len(z), len(signal), len(phi)
     whitener = np.r_[1, -np.asarray(phi, float), 0]
     every = placements(length, size)
@@ -43,11 +45,14 @@ def enumerate_posterior(z, signal, activity, sigma, phi=()):
             - len(innovations) * np.log(sigma * np.sqrt(2 * np.pi))
         )
     total = logsumexp(logs)
-    marginals, pairs = np.zeros(length), np.zeros(length + 1)
+    marginals, overlaps = np.zeros(length), np.zeros((order, order))
     for starts, log in zip(every, logs, strict=True):
         marginals[list(starts)] += np.exp(log - total)
-        np.add.at(pairs, np.diff(starts).astype(int) - size, np.exp(log - total))
-    return total, marginals, pairs[:order]
+        for earlier, later in pairwise(starts):
+            gap = later - earlier - size
+            for i in range(order - gap):
+                overlaps[i, i + gap] += np.exp(log - total) * observed[later + i]
+    return total, marginals, overlaps
 
 
 def recurse_posterior(z, signal, activity, sigma):

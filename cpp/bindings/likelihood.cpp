@@ -38,7 +38,7 @@ void bind_likelihood(py::module_& module) {
         return py::make_tuple(sums.block_length, adopt(std::move(sums.log_likelihood), {blocks}),
                               adopt(std::move(sums.copies), {blocks}),
                               adopt(std::move(sums.certainty), {blocks}),
-                              adopt(std::move(sums.pairs), {blocks, order}),
+                              adopt(std::move(sums.overlaps), {blocks, order, order}),
                               adopt(std::move(sums.window), {blocks, window}),
                               adopt(std::move(sums.cross), {blocks, order + 2, size + order}));
       },

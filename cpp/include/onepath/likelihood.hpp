@@ -44,7 +44,8 @@ struct PosteriorSums {
   std::vector<double> log_likelihood;
   std::vector<double> copies;     ///< Σ γ[t]
   std::vector<double> certainty;  ///< Σ γ[t]²
-  std::vector<double> pairs;      ///< p: neighbouring copies with a gap of 0, 1, …, p − 1
+  /// p × p: how often position i of a copy is observed and is position L + j of the copy before.
+  std::vector<double> overlaps;
   std::vector<double> window;     ///< L + 2·margin: Σ γ[t] z[t + j], from j = −margin
   /// (p + 2) × (L + p): Σ γ[t] d[t + j] over observed t + j, with d[t] = (z[t], …, z[t−p], 1).
   std::vector<double> cross;

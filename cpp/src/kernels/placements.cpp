@@ -8,8 +8,8 @@
 // The mirrored recursion gives P[t], the weight of what may precede a copy at t. The probability
 // of that copy is γ[t] = P[t] B[t] / T[0].
 //
-// Whitened copies overlap within the first p positions of the later one. Where any of those is
-// not observed, c is taken as 1.
+// c arises because whitened copies overlap within the first p positions of the later one, and so
+// it changes where some of those are not observed.
 #include "kernels/entries.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/weight.hpp"
@@ -43,7 +43,7 @@ class Placements {
     whitened_ = z_ + rows;
     unobserved_ = whitened_ + rows;
     taps_ = unobserved_ + rows;
-    detached_ = reinterpret_cast<Ints*>(taps_ + rows);
+    incomplete_ = reinterpret_cast<bool*>(taps_ + rows) + padding;
     for (int k = 0; k < n; ++k) {
       const Index origin = job.first + k * job.length - job.halo;
       const auto row_of = [&](Index position) {
@@ -85,11 +85,17 @@ class Placements {
       tainted = missing ? job_.memory + 1 : larger(tainted - 1, Ints{});
       unobserved_[r] = tainted > 0 ? broadcast(Real{1}) : V{};
     }
-    Ints ahead = {};
-    for (Index r = end - 1; r >= 0 && order_ > 0; --r) {
-      ahead = unobserved_[r] > 0 ? order_ : larger(ahead - 1, Ints{});
-      detached_[r] = ahead;
+    // Flag each row from which the next p hold a position that is unobserved and within reach.
+    for (Index r = end - 1, ahead = 0; r >= 0 && order_ > 0; --r) {
+      ahead = matters(r) ? order_ : ahead - 1;
+      incomplete_[r] = ahead > 0;
     }
+  }
+
+  /// Whether some lane has, at this row, an unobserved position that a copy can reach.
+  bool matters(Index r) const {
+    const Ints row = broadcast(static_cast<Int>(r));
+    return any((unobserved_[r] > 0) & (row >= first_row_) & (row < end_row_ + order_));
   }
 
   /// Calls visit(begin, end) for runs of rows within [from, to) that cover every unobserved
@@ -98,10 +104,6 @@ class Placements {
   void for_unobserved_runs(Index from, Index to, Visit visit) const {
     if (!job_.any_missing) return;
     constexpr Index bridge = 8;  // a new run costs about as much as this many rows
-    const auto matters = [&](Index r) {
-      const Ints row = broadcast(static_cast<Int>(r));
-      return any((unobserved_[r] > 0) & (row >= first_row_) & (row < end_row_ + order_));
-    };
     for (Index begin = from; begin < to; ++begin) {
       if (!matters(begin)) continue;
       Index end = begin + 1;
@@ -177,8 +179,13 @@ class Placements {
       weights[r] = weight;
     }
     for (int g = 0; g < order_; ++g) {
-      const V score = broadcast(job_.pair_scores[g]);
-      highest = larger(highest, larger(score, -score));
+      V score = {}, bound = {};
+      for (int j = 0; j + g < order_; ++j) {
+        const V term = broadcast(job_.overlap_scores[g * order_ + j]);
+        score += term;
+        bound += larger(term, -term);
+      }
+      highest = larger(highest, bound);
       factors_[g] = W::exp2(score);
     }
     return !any(highest > job_.score_limit);
@@ -194,14 +201,15 @@ class Placements {
                                    : both(std::false_type{});
   }
 
-  /// c[g] times the weight of a neighbour, where the later of the two copies starts at row `later`.
+  /// c[g], where the later of the two copies starts at row `later`.
   template <bool masked>
-  ONEPATH_INLINE W paired(int g, W neighbour, Index later) const {
-    const W product = factors_[g] * neighbour;
-    if constexpr (!masked) return product;
-    const Ints detached = detached_[later] > 0;
-    return {detached ? neighbour.mantissa : product.mantissa,
-            detached ? neighbour.exponent : product.exponent};
+  ONEPATH_INLINE W factor(int g, int order, Index later) const {
+    if (!masked || !incomplete_[later]) return factors_[g];
+    V score = {};
+    for (int j = 0; j + g < order; ++j) {
+      score += job_.overlap_scores[g * order + j] * (1 - unobserved_[later + j]);
+    }
+    return W::exp2(score);
   }
 
   /// distant + Σ_g near(g): the weight of all that can lie to one side of a copy. Leaves the terms
@@ -209,12 +217,16 @@ class Placements {
   template <class Near>
   static ONEPATH_INLINE W beside(W distant, int order, Near near, V* terms) {
     if (order == 0) return distant;
+    W nearby[max_order];
     Ints common = distant.exponent;
 #pragma GCC unroll 8
-    for (int g = 0; g < order; ++g) common = larger(common, near(g).exponent);
+    for (int g = 0; g < order; ++g) {
+      nearby[g] = near(g);
+      common = larger(common, nearby[g].exponent);
+    }
     V total = distant.over(common);
 #pragma GCC unroll 8
-    for (int g = 0; g < order; ++g) total += terms[g] = near(g).over(common);
+    for (int g = 0; g < order; ++g) total += terms[g] = nearby[g].over(common);
     return {total, common};
   }
 
@@ -237,7 +249,7 @@ class Placements {
         tail = tail + suffixes[r + reach];
         if (r < 0) continue;
         const Index next = r + size;
-        const auto near = [&](int g) { return paired<masked>(g, suffixes[next + g], next + g); };
+        const auto near = [&](int g) ONEPATH_INLINE_LAMBDA { return factor<masked>(g, order, next + g) * suffixes[next + g]; };
         suffixes[r] = (weights[r] * beside(tail, order, near, terms)).normalised();
       }
       return tail;
@@ -259,6 +271,7 @@ class Placements {
   void sweep_forward(W total) {
     const int order = fixed_order == any_order ? order_ : fixed_order;
     V terms[max_order], pair_counts[max_order];
+    V pairs_lost[fixed_order == any_order ? max_order * max_order : fixed_order * fixed_order + 1];
     W* const prefixes = weights_;
     const W* const suffixes = suffixes_;
     V* const marginals = whitened_;
@@ -267,9 +280,9 @@ class Placements {
 
     const W normaliser = total.reciprocal();
     W head = W::one();
-    const auto step = [&](Index r) __attribute__((always_inline)) {
+    const auto step = [&](Index r) ONEPATH_INLINE_LAMBDA {
       head = head + prefixes[r - reach];
-      const auto near = [&](int g) { return paired<masked>(g, prefixes[r - size - g], r); };
+      const auto near = [&](int g) ONEPATH_INLINE_LAMBDA { return factor<masked>(g, order, r) * prefixes[r - size - g]; };
       const W before = beside(head, order, near, terms);
       prefixes[r] = (prefixes[r] * before).normalised();
       return before;
@@ -277,10 +290,11 @@ class Placements {
     for (Index r = 0; r < job_.halo; ++r) step(r);
 
     for (int k = 0; k < n; ++k) sums_.copies[k] = sums_.certainty[k] = 0;
-    for (int i = 0; i < order * n; ++i) sums_.pairs[i] = 0;
+    for (int i = 0; i < order * order * n; ++i) sums_.overlaps[i] = 0;
     for (Index begin = job_.halo; begin < core_end_; begin += rows_per_sum) {
       V copies = {}, certainty = {};
       for (int g = 0; g < order; ++g) pair_counts[g] = V{};
+      for (int i = 0; masked && i < order * order; ++i) pairs_lost[i] = V{};
       for (Index r = begin, end = smaller(begin + rows_per_sum, core_end_); r < end; ++r) {
         const W before = step(r);
         const V rest = (suffixes[r] * normaliser).over(-before.exponent);
@@ -288,12 +302,20 @@ class Placements {
         marginals[r] = marginal;
         copies += marginal;
         certainty += marginal * marginal;
-        const V counted = masked ? (detached_[r] > 0 ? 0 : rest) : rest;
-        for (int g = 0; g < order; ++g) pair_counts[g] += terms[g] * counted;
+        for (int g = 0; g < order; ++g) pair_counts[g] += terms[g] * rest;
+        for (int j = 0; masked && j < order && incomplete_[r]; ++j) {
+          const V hidden = rest * unobserved_[r + j];
+          for (int g = 0; j + g < order; ++g) pairs_lost[j * order + g] += terms[g] * hidden;
+        }
       }
       add_lanes(sums_.copies, copies);
       add_lanes(sums_.certainty, certainty);
-      for (int g = 0; g < order; ++g) add_lanes(sums_.pairs + g * n, pair_counts[g]);
+      for (int j = 0; j < order; ++j) {
+        for (int g = 0; j + g < order; ++g) {
+          add_lanes(sums_.overlaps + (j * order + j + g) * n,
+                    masked ? pair_counts[g] - pairs_lost[j * order + g] : pair_counts[g]);
+        }
+      }
     }
     for (Index r = 1; r <= reach + 4; ++r) {
       marginals[job_.halo - r] = marginals[core_end_ - 1 + r] = V{};
@@ -334,7 +356,7 @@ class Placements {
   Ints first_row_, end_row_;  ///< where the recording lies in each lane
   W factors_[max_order];
   W *weights_, *suffixes_;
-  Ints* detached_;  ///< positive where a copy's first p positions are not all observed
+  bool* incomplete_;
   V *z_, *whitened_, *unobserved_, *taps_;
   const V* innovations_ = nullptr;
 };

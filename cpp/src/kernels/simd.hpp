@@ -6,7 +6,8 @@
 
 #include "kernels/table.hpp"
 
-#define ONEPATH_INLINE inline __attribute__((always_inline))
+#define ONEPATH_INLINE_LAMBDA __attribute__((always_inline))
+#define ONEPATH_INLINE inline ONEPATH_INLINE_LAMBDA
 
 namespace onepath::kernels::ONEPATH_ISA {
 

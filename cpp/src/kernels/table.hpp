@@ -59,7 +59,7 @@ struct PlacementJob {
   const Real* score_taps;  ///< size + order: u log₂e, with u = whitener ∗ signal
   const Real* tap_energy;  ///< size + order: u² log₂e / 2
   Real score_bias;
-  const Real* pair_scores;  ///< order: log₂ of the factor for neighbours at each gap
+  const Real* overlap_scores;  ///< order²: −u[j] u[size + g + j] log₂e at [g][j]
   Real score_limit;
   Real energy_limit;  ///< on the mean square of the whitened samples
 
@@ -77,7 +77,7 @@ struct PlacementSums {
   double log2_weight[4][max_lanes];
   double copies[max_lanes];
   double certainty[max_lanes];
-  double* pairs;       ///< order
+  double* overlaps;    ///< order²
   double* window;      ///< size + 2 · margin
   double* unobserved;  ///< (order + 2) × (size + order): what `cross` loses to missing samples
   const Real* marginals;  ///< length; points into the workspace

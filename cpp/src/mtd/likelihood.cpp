@@ -75,8 +75,8 @@ PosteriorSums posterior_sums(const Recording& recording, const Model& model,
   return {.block_length = sums.block_length,
           .log_likelihood = columns(layout.log_likelihood, layout.copies),
           .copies = columns(layout.copies, layout.certainty),
-          .certainty = columns(layout.certainty, layout.pairs),
-          .pairs = columns(layout.pairs, layout.window),
+          .certainty = columns(layout.certainty, layout.overlaps),
+          .overlaps = columns(layout.overlaps, layout.window),
           .window = columns(layout.window, layout.cross),
           .cross = columns(layout.cross, layout.width)};
 }

@@ -79,7 +79,7 @@ SegmentRunner::SegmentRunner(const Recording& recording, const Model& model,
   halo_ = std::min(static_cast<std::int64_t>(halo_in_copies * size_) + 2 * order_ + 16,
                    recording.length());
 
-  layout_.window = RowLayout::pairs + order_;
+  layout_.window = RowLayout::overlaps + order_ * order_;
   layout_.cross = layout_.window + size_ + 2 * margin_;
   layout_.width = posterior ? layout_.cross + (order_ + 2) * (size_ + order_) : 1;
 
@@ -88,8 +88,10 @@ SegmentRunner::SegmentRunner(const Recording& recording, const Model& model,
   const Eigen::Map<const Eigen::VectorXd> signal(model.signal.data(), size_);
   Eigen::VectorXd u = Eigen::VectorXd::Zero(size_ + order_);
   for (int i = 0; i <= order_; ++i) u.segment(i, size_) += whitener[i] * (signal / model.sigma);
-  Eigen::VectorXd pairs(order_);
-  for (int g = 0; g < order_; ++g) pairs[g] = -log2e * u.head(order_ - g).dot(u.tail(order_ - g));
+  Eigen::VectorXd overlaps = Eigen::VectorXd::Zero(order_ * order_);
+  for (int g = 0, n = order_; g < order_; ++g, --n) {
+    overlaps.segment(g * order_, n) = -log2e * u.head(n).cwiseProduct(u.tail(n));
+  }
   const Eigen::VectorXd energy = u.cwiseAbs2() * (log2e / 2);
 
   // Taking (1 − λ) out of every sample leaves each copy the weight λ / (1 − λ)^L.
@@ -97,7 +99,7 @@ SegmentRunner::SegmentRunner(const Recording& recording, const Model& model,
       (std::log(model.activity) - size_ * std::log1p(-model.activity)) * log2e - energy.sum();
   const auto fill = [&]<class Real>(Taps<Real>& taps) {
     taps = {rounded<Real>(whitener.reverse()), rounded<Real>(u * log2e), rounded<Real>(energy),
-            rounded<Real>(pairs)};
+            rounded<Real>(overlaps)};
   };
   fill(std::get<0>(taps_));
   fill(std::get<1>(taps_));
@@ -167,7 +169,7 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
       .score_taps = taps.score.data(),
       .tap_energy = taps.energy.data(),
       .score_bias = static_cast<Real>(score_bias_),
-      .pair_scores = taps.pairs.data(),
+      .overlap_scores = taps.overlaps.data(),
       .score_limit = static_cast<Real>(score_limit),
       .energy_limit = static_cast<Real>(single ? float_energy_limit : 1e290),
       .posterior = posterior_,
@@ -175,7 +177,7 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
   kernels::PlacementSums<Real> sums{};
   if (posterior_) {
     double* const lane_sums = attempt.buffers.lane_sums.take<double>(layout_.width * lanes).data();
-    sums.pairs = lane_sums + RowLayout::pairs * lanes;
+    sums.overlaps = lane_sums + RowLayout::overlaps * lanes;
     sums.window = lane_sums + layout_.window * lanes;
     sums.unobserved = lane_sums + layout_.cross * lanes;
   }
@@ -209,7 +211,7 @@ void SegmentRunner::add_lane(const kernels::PlacementSums<Real>& sums, int lane,
   const auto of_lane = [&](const double* field, std::int64_t i) { return field[i * lanes + lane]; };
   row[RowLayout::copies] += sums.copies[lane];
   row[RowLayout::certainty] += sums.certainty[lane];
-  for (int g = 0; g < order_; ++g) row[RowLayout::pairs + g] += of_lane(sums.pairs, g);
+  for (int i = 0; i < order_ * order_; ++i) row[RowLayout::overlaps + i] += of_lane(sums.overlaps, i);
   for (int j = 0; j < size_ + 2 * margin_; ++j) {
     row[layout_.window + j] += sigma * of_lane(sums.window, j);
   }

@@ -17,7 +17,7 @@ inline constexpr int batch_segments = kernels::max_lanes;
 
 /// Where the fields of PosteriorSums lie in one flat row of sums.
 struct RowLayout {
-  static constexpr std::int64_t log_likelihood = 0, copies = 1, certainty = 2, pairs = 3;
+  static constexpr std::int64_t log_likelihood = 0, copies = 1, certainty = 2, overlaps = 3;
   std::int64_t window, cross, width;
 };
 
@@ -48,7 +48,7 @@ class SegmentRunner {
   /// The model as the kernel takes it.
   template <class Real>
   struct Taps {
-    std::vector<Real> whitener, score, energy, pairs;
+    std::vector<Real> whitener, score, energy, overlaps;
   };
   struct Attempt;
 

@@ -11,58 +11,65 @@ import math
 import numpy as np
 
 from onepath._arguments import Floats
-from onepath.mtd.information import newton_correction
+from onepath.mtd.information import block_scores, newton_correction
 from onepath.mtd.objective import Estimate
 
 #: A corrected step may be at most this long, in the sense of ``Model.step_length``.
 _TRUST = 0.3
 #: Above this share of information, EM is quick enough for S to start from zero.
 _EASY = 0.3
-#: The prior is learned anew after these numbers of passes, and wherever the climb levels off.
-_RENEWALS = (2, 5, 10, 20, 40)
+#: S costs k³ to start for k parameters, and the sums of 3k blocks.
+_MOST_FOR_NEWTON = 80
 
 
 class Ascent:
-    """A climb that can be continued. `settled` tells whether it has reached a top."""
+    """A climb that can be continued. `settled` tells whether it has reached a top.
 
-    def __init__(self, estimate: Estimate) -> None:
+    Now and then it surveys the blocks' scores, to start S afresh and, if `learn`, the prior too.
+    """
+
+    def __init__(self, estimate: Estimate, *, learn: bool = True) -> None:
         self.estimate = estimate
         self.settled = False
+        self._learn = learn
         self._passes = 0
-        self._renewals = list(_RENEWALS)
+        self._next_survey = 2
+        self._surveyed_at = -math.inf
         self._forget()
 
     def run(self, *, passes: int, tolerance: float) -> Estimate:
         """Climb until less than `tolerance` nats seem left to gain, or `passes` are spent."""
         limit = self._passes + passes
         while self._passes < limit:
-            level = self._remaining_gain() < tolerance
-            if self._renewals and (level or self._passes >= self._renewals[0]):
-                self._renewals.pop(0)
-                self.estimate = self.estimate.with_learned_prior()
-                level = self._remaining_gain() < tolerance
-            if not self._seeded and (level or self._passes >= 2):
-                self._seed()
-                level = self._remaining_gain() < tolerance
-            self.settled = level
-            if level:
+            self.settled = self._remaining_gain() < tolerance
+            # What was learned holds until the climb has gained about a nat per coefficient.
+            moved = self.estimate.value > self._surveyed_at + self.estimate.prior.freedom + 1
+            if moved and (self.settled or self._passes >= self._next_survey):
+                self._survey()
+            elif self.settled:
                 break
-            self._step()
+            else:
+                self._step()
         return self.estimate
 
     def _forget(self) -> None:
         self._correction = np.zeros((len(self.estimate.gradient),) * 2)
         self._stretch = 1.0
         self._plain = True
-        self._seeded = self._trusted = False
+        self._trusted = False
 
-    def _seed(self) -> None:
-        self._seeded = True
-        if self.estimate.sums.information_share < _EASY:
-            correction = newton_correction(self.estimate)
+    def _survey(self) -> None:
+        count = len(self.estimate.gradient)
+        seed = self.estimate.sums.information_share < _EASY and count <= _MOST_FOR_NEWTON
+        if seed or self._learn:
+            scores = block_scores(self.estimate, rows=max(64, 4 * count * seed))
             self._passes += 1
-            if correction is not None:
+            if self._learn:
+                self.estimate = self.estimate.with_learned_prior(scores)
+            if seed and (correction := newton_correction(self.estimate, scores)) is not None:
                 self._correction, self._plain, self._trusted = correction, False, True
+        self._next_survey = 2 * self._passes + 1
+        self._surveyed_at = self.estimate.value
 
     def _direction(self) -> Floats:
         return self.estimate.em_step + self._correction @ self.estimate.gradient
@@ -89,7 +96,6 @@ class Ascent:
             after = self._try(step)
             if after.value < before.value - before.rounding:
                 self._forget()
-                self._seeded = True
                 return
 
         fall = before.gradient - after.gradient

@@ -18,7 +18,7 @@ def standard_errors(estimate: Estimate) -> Floats:
     model. The sandwich counts copies that differ from one another, but takes positions as known.
     """
     size = estimate.model.size
-    scores = _block_scores(estimate, _block_count(estimate, wanted=1024))
+    scores = block_scores(estimate, rows=max(256, 8 * len(estimate.gradient)))
     known_positions = estimate.with_prior(estimate.information)[:size, :size]
     sandwich = (linalg.solve(known_positions, scores[:, :size].T, assume_a="pos") ** 2).sum(axis=1)
 
@@ -39,17 +39,15 @@ def standard_errors(estimate: Estimate) -> Floats:
     return np.asarray(np.sqrt(np.maximum(inverse[:size], sandwich)))
 
 
-def newton_correction(estimate: Estimate) -> Floats | None:
+def newton_correction(estimate: Estimate, scores: Floats) -> Floats | None:
     """The inverse of the observed information less that of the complete information.
 
     Times the gradient, it is what Newton's step adds to EM's. None if the data is too short.
     """
     model, sums, size = estimate.model, estimate.sums, estimate.model.size
-    count = len(estimate.gradient)
-    blocks = _block_count(estimate, wanted=512)
-    if blocks < 3 * count:
+    rows, count = scores.shape
+    if rows < 3 * count:
         return None
-    scores = _block_scores(estimate, blocks)
     past = residuals(sums, model.signal).products[1:-1, 1:-1] / model.noise.sigma**2
     complete = linalg.block_diag(estimate.information, sums.copies + 1, 2 * sums.observed, past)
     observed = estimate.with_prior(scores.T @ scores)
@@ -64,18 +62,14 @@ def newton_correction(estimate: Estimate) -> Floats | None:
     return correction
 
 
-def _block_count(estimate: Estimate, wanted: int) -> int:
-    sums = estimate.sums
-    most = min(sums.length // (4 * estimate.model.size), _MOST_SUMS // sums.cross.size)
-    return max(min(max(wanted, 16 * len(estimate.gradient)), most), 2)
-
-
-def _block_scores(estimate: Estimate, blocks: int) -> Floats:
-    """Independent rows whose outer products add up to the variance of the whole score.
+def block_scores(estimate: Estimate, *, rows: int) -> Floats:
+    """Up to this many independent rows, whose outer products add up to the score's variance.
 
     A copy astride two blocks adds to one score what it takes from the next, which would swamp the
     weak directions. That noise alternates, so only the slow cosines along the blocks are kept.
     """
-    scores = score(estimate.problem.passes.expect(estimate.model, blocks=blocks), estimate.model)
-    rows = min(max(blocks // 6, 6 * scores.shape[1]), blocks - 1)
+    model, sums = estimate.model, estimate.sums
+    blocks = max(min(5 * rows, sums.length // (4 * model.size), _MOST_SUMS // sums.cross.size), 2)
+    scores = score(estimate.problem.passes.expect(model, blocks=blocks), model)
+    rows = min(rows, blocks - 1)
     return np.asarray(fft.dct(scores, axis=0, norm="ortho")[1 : rows + 1] * np.sqrt(blocks / rows))

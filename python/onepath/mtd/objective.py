@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import fft
 from scipy.linalg.lapack import dposv
 
 from onepath._arguments import Floats
@@ -11,7 +12,7 @@ from onepath.mtd import gaps
 from onepath.mtd.model import Known, Model, bounded_activity
 from onepath.mtd.noise import Noise, recentred
 from onepath.mtd.passes import Passes, Sums
-from onepath.mtd.prior import Prior
+from onepath.mtd.prior import Prior, learn_prior
 from onepath.mtd.residuals import complete_information, residuals, score
 
 
@@ -48,9 +49,9 @@ class Estimate:
 
     @property
     def merit(self) -> float:
-        """Compares estimates: the log-likelihood, less AIC's price for the signal and BIC's for φ."""
-        order_cost = self.model.noise.order * np.log(self.sums.observed) / 2
-        return float(self.sums.log_likelihood - self.prior.freedom - order_cost)
+        """Compares estimates whose priors differ. The price of freedom is twice AIC's, since a fit
+        to noise chooses its positions as well as its signal."""
+        return float(self.sums.log_likelihood - 2 * self.prior.freedom)
 
     @property
     def rounding(self) -> float:
@@ -106,10 +107,13 @@ class Estimate:
         total[size, size] += self.problem.baseline_precision
         return total
 
-    def with_learned_prior(self) -> "Estimate":
+    def with_learned_prior(self, scores: Floats, *, local: bool = False) -> "Estimate":
         size = self.model.size
-        information = self.sums.information_share * self.information[:size, :size]
-        prior = Prior.learned(self.model.signal, self.score[:size], information)
+        # Scores at a fit miss one copy's worth of information: that copy's residual is zero.
+        one_copy = fft.dctn(self.information[:size, :size], norm="ortho").diagonal()
+        one_copy = one_copy * self.sums.information_share / max(float(self.sums.copies), 1)
+        information = (fft.dct(scores[:, :size], norm="ortho") ** 2).sum(axis=0) + one_copy
+        prior = learn_prior(self.model.signal, self.score[:size], information, local=local)
         doubt = prior.freedom * (1 - self.sums.information_share) / (2 * self.sums.copies)
         free_share = 1 - gaps.coverage_of(self.model.activity, size)
         return replace(self, prior=replace(prior, sparsity=float(min(doubt, 1) * free_share)))

@@ -24,12 +24,15 @@ def affordable_order(recording: Recording, size: int, threads: int) -> int:
 
 
 def with_lowest_order(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
-    """Step down while the merit grows. A spare coefficient costs the signal accuracy."""
-    for order in _orders_up_to(estimate.model.noise.order)[-2::-1]:
-        noise = _residual_noises(estimate)[order]
-        trial = estimate.problem.at(replace(estimate.model, noise=noise), estimate.prior)
-        trial = Ascent(trial).run(passes=passes, tolerance=tolerance)
-        if trial.merit < estimate.merit - estimate.rounding:
+    """Step down while BIC improves. A spare coefficient costs the signal accuracy."""
+    price, allowance = np.log(estimate.sums.observed) / 2, _spurious_gain(estimate)
+    while (order := estimate.model.noise.order) > 0:
+        # An order that suffices with the signal held still does so once the signal adapts.
+        lower = min(_best_noise(estimate).order, _orders_up_to(order)[-2])
+        model = replace(estimate.model, noise=_residual_noises(estimate)[lower])
+        ascent = Ascent(estimate.problem.at(model, estimate.prior), learn=False)
+        trial = ascent.run(passes=passes, tolerance=tolerance)
+        if trial.value + price * (order - lower) + allowance < estimate.value:
             break
         estimate = trial
     return estimate
@@ -41,14 +44,31 @@ def with_needed_order(estimate: Estimate) -> Estimate:
     if model.noise.order == problem.passes.memory:
         return estimate
     padded = replace(model, noise=model.noise.padded(problem.passes.memory))
-    observed = float(estimate.sums.observed)
-    noise = min(
-        _residual_noises(problem.at(padded, estimate.prior)).values(),
-        key=lambda noise: 2 * observed * np.log(noise.sigma) + noise.order * np.log(observed),
-    )
+    noise = _best_noise(problem.at(padded, estimate.prior))
     if noise.order <= model.noise.order:
         return estimate
     return problem.at(replace(model, noise=noise), estimate.prior)
+
+
+def _spurious_gain(estimate: Estimate) -> float:
+    """What a higher order may gain on white noise.
+
+    The samples that follow a missing one serve only as the noise's past. They still tell where
+    copies lie, which biases φ in proportion to their share.
+    """
+    passes = estimate.problem.passes
+    held_back = 1 - passes.observed / replace(passes, memory=0).observed
+    entropy = np.log(passes.noise(passes.memory).sigma * np.sqrt(2 * np.pi * np.e))
+    gain = estimate.sums.log_likelihood + passes.observed * entropy
+    return float(held_back**2 * max(gain, 0) + estimate.rounding)
+
+
+def _best_noise(estimate: Estimate) -> Noise:
+    count = float(estimate.sums.observed)
+    return min(
+        _residual_noises(estimate).values(),
+        key=lambda noise: 2 * count * np.log(noise.sigma) + noise.order * np.log(count),
+    )
 
 
 def _residual_noises(estimate: Estimate) -> dict[int, Noise]:

@@ -24,7 +24,7 @@ class Sums:
     log_likelihood: Floats
     copies: Floats
     certainty: Floats
-    pairs: Floats
+    overlaps: Floats
     window: Floats
     cross: Floats
     products: Floats  #: Σ d dᵀ with d = (z[t], …, z[t−p], 1) and z measured from the baseline
@@ -93,9 +93,9 @@ class Passes:
         kept = np.array([*range(model.noise.order + 1), -1])
         products = recentred(products[..., kept[:, None], kept], model.baseline)
         floor = self.noise_floor * np.linalg.norm(model.noise.whitener) / model.noise.sigma
-        log_likelihood, copies, certainty, pairs, window, cross = fields
+        log_likelihood, copies, certainty, overlaps, window, cross = fields
         log_likelihood = log_likelihood - products[..., -1, -1] * floor**2 / 2
-        return Sums(length, log_likelihood, copies, certainty, pairs, window, cross, products)
+        return Sums(length, log_likelihood, copies, certainty, overlaps, window, cross, products)
 
     def _products(self, blocks: int, length: int) -> Floats:
         core = self.recording.core

@@ -1,15 +1,17 @@
-"""A Gaussian prior on the signal, whose smoothness is learned from the data."""
+"""Gaussian priors on the signal, learned from the data."""
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import fft
+from scipy import fft, linalg
 
 from onepath._arguments import Floats
 
-#: In nats: what a decaying spectrum must gain over a flat one, for its two free parameters.
-_COST_OF_DECAY = 4.0
+#: In nats, what a richer prior must gain. Fitted to stationary waveforms, envelopes gain 5 to 15.
+_COST_OF_DECAY, _COST_OF_ENVELOPE = 4.0, 20.0
+#: An envelope costs several dense factorisations, and needs room to vary.
+_ENVELOPE_SIZES = range(16, 1025)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,30 +27,77 @@ class Prior:
         """No more than that the signal is about as large as the data's range, or smaller."""
         return cls(np.eye(size) / 4, size)
 
-    @classmethod
-    def learned(cls, signal: Floats, gradient: Floats, information: Floats) -> "Prior":
-        """The prior under which the data is likeliest, given the log-likelihood to second order.
 
-        Cosine k gets the variance α / (1 + (k / k₀)^m).
-        """
-        noise = 1 / np.maximum(fft.dctn(information, norm="ortho").diagonal(), 1e-12)
-        cosines = fft.dct(np.stack((signal, gradient)), norm="ortho")
-        power = (cosines[0] + noise * cosines[1]) ** 2
-        shapes = _spectra(len(signal))
-        least = (shapes @ cosines[0] ** 2) / (shapes**2).sum(axis=1) / 2 + 1e-12
-        alpha = 2 * least
-        for _ in range(8):  # MacKay's fixed point
-            total = alpha[:, None] * shapes + noise
-            weights = shapes / total
-            alpha *= (weights * power / total).sum(axis=1) / weights.sum(axis=1)
-            alpha = np.maximum(alpha, least)
+def learn_prior(signal: Floats, gradient: Floats, information: Floats, *, local: bool) -> Prior:
+    """The prior under which the data is likeliest, given the log-likelihood to second order.
+
+    `information` has an entry per cosine. If `local`, the roughness may vary along the signal.
+    """
+    noise = 1 / np.maximum(information, 1e-12)
+    present, slope = fft.dct(np.stack((signal, gradient)), norm="ortho")
+    observed = present + noise * slope  # what the data alone would say
+    variances = _best_spectrum(present, observed, noise)
+    if local and len(signal) in _ENVELOPE_SIZES:
+        enveloped = _with_envelope(variances, observed, noise)
+        if enveloped is not None:
+            return enveloped
+    return Prior(_over_time(1 / variances), float((variances / (variances + noise)).sum()))
+
+
+def _best_spectrum(present: Floats, observed: Floats, noise: Floats) -> Floats:
+    """Cosine k gets the variance α / (1 + (k / k₀)^m)."""
+    shapes, power = _spectra(len(present)), observed**2
+    # A prior that is much narrower than the present signal would end a climb that has just begun.
+    least = (shapes @ present**2) / (shapes**2).sum(axis=1) / 2 + 1e-12
+    alpha = 2 * least
+    for _ in range(8):  # MacKay's fixed point
         total = alpha[:, None] * shapes + noise
-        cost = (np.log(total) + power / total).sum(axis=1) / 2
-        cost[0] -= _COST_OF_DECAY
-        best = cost.argmin()
-        variances = alpha[best] * shapes[best]
-        precision = fft.idctn(np.diag(1 / variances), norm="ortho")
-        return cls(precision, float((variances / (variances + noise)).sum()))
+        weights = shapes / total
+        alpha *= (weights * power / total).sum(axis=1) / weights.sum(axis=1)
+        alpha = np.maximum(alpha, least)
+    total = alpha[:, None] * shapes + noise
+    cost = (np.log(total) + power / total).sum(axis=1) / 2
+    cost[0] -= _COST_OF_DECAY
+    best = cost.argmin()
+    return np.asarray(alpha[best] * shapes[best])
+
+
+def _with_envelope(variances: Floats, observed: Floats, noise: Floats) -> Prior | None:
+    """Scales all but the slowest cosines by a smooth function of time, if that pays.
+
+    A heartbeat is sharp at one place and flat elsewhere. One spectrum for both leaves ripples.
+    """
+    size = len(variances)
+    time = np.arange(size)
+    slow_share = 1 / (1 + (time / 3) ** 4)
+    slow, fast = _over_time(variances * slow_share), _over_time(variances * (1 - slow_share))
+    slow += 1e-10 * variances.max() * np.eye(size)
+    root, data = _over_time(noise**-0.5), fft.idct(observed / np.sqrt(noise), norm="ortho")
+    blur = np.exp(-(((time - time[:, None]) * 20 / size) ** 2) / 2)
+
+    envelope, evidences = np.ones(size), []
+    for _ in range(7):
+        scaled = fast * np.outer(envelope, envelope)
+        try:
+            factor = linalg.cholesky(np.eye(size) + root @ (slow + scaled) @ root, lower=True)
+        except linalg.LinAlgError:  # the data is so exact that no prior matters
+            return None
+        half, white = (linalg.solve_triangular(factor, b, lower=True) for b in (root, data))
+        evidences.append(-white @ white / 2 - np.log(factor.diagonal()).sum())
+        weights, inverse = white @ half, half.T @ half
+        # The evidence is stationary where, around each time, the fit uses the freedom it is given.
+        used, given = blur @ (weights * (scaled @ weights)), blur @ np.vecdot(scaled, inverse)
+        ratio = np.clip(used / np.maximum(given, 1e-9), 1 / 4, 4)
+        envelope = np.maximum(envelope * np.sqrt(ratio), 0.03)
+    if evidences[-1] < evidences[0] + _COST_OF_ENVELOPE:
+        return None
+    precision = np.linalg.inv(slow + scaled)
+    return Prior((precision + precision.T) / 2, float(((slow + scaled) * inverse).sum()))
+
+
+def _over_time(per_cosine: Floats) -> Floats:
+    """The matrix that scales each cosine of a signal."""
+    return np.asarray(fft.idctn(np.diag(per_cosine), norm="ortho"))
 
 
 @cache

@@ -25,13 +25,12 @@ class Residuals:
 
 
 def residuals(sums: Sums, signal: Floats) -> Residuals:
-    size, order = len(signal), sums.pairs.shape[-1]
+    size, order = len(signal), sums.overlaps.shape[-1]
     delayed = _bands(signal, order + 1, size + order)
     counted = sums.cross[..., -1:, :] * delayed
     if order:
-        meetings = _bands(sums.pairs, order, order)
-        counted[..., size:] += delayed[:, :order] @ meetings
-        counted[..., :order] += delayed[:, size:] @ meetings.mT
+        counted[..., size:] += delayed[:, :order] @ sums.overlaps
+        counted[..., :order] += delayed[:, size:] @ sums.overlaps.mT
     cross = sums.cross[..., :-1, :] - counted
     explained = sums.cross @ delayed.T
     products = sums.products.copy()
@@ -69,7 +68,7 @@ def complete_information(sums: Sums, model: Model) -> Floats:
     matrix[row, row + lag] = matrix[row + lag, row] = bands[lag, row + lag]
     if order:
         taps = _bands(whitener, order, 2 * order)
-        corner = taps[:, :order] @ _bands(sums.pairs, order, order) @ taps[:, order:].T
+        corner = taps[:, :order] @ sums.overlaps @ taps[:, order:].T
         matrix[:order, size - order : size] += corner
         matrix[size - order : size, :order] += corner.T
     matrix[:size, size] = matrix[size, :size] = whitener.sum() * _correlated(counts, whitener)
@@ -84,8 +83,7 @@ def _correlated(values: Floats, taps: Floats) -> Floats:
 
 def _bands(values: Floats, rows: int, columns: int) -> Floats:
     """The matrix with values[j − i] at (i, j), and zero where there is no such value."""
-    padded = np.concatenate((values, np.zeros((*values.shape[:-1], 1))), axis=-1)
-    return padded[..., _band_index(values.shape[-1], rows, columns)]
+    return np.append(values, 0)[_band_index(len(values), rows, columns)]
 
 
 @cache

@@ -7,6 +7,7 @@ import numpy as np
 
 from onepath._arguments import Floats
 from onepath.mtd.ascent import Ascent
+from onepath.mtd.information import block_scores
 from onepath.mtd.model import Known
 from onepath.mtd.objective import Estimate, Problem
 from onepath.mtd.orders import with_lowest_order, with_needed_order
@@ -58,10 +59,11 @@ class Search:
         # Samples that were held back for a longer noise memory can now be used.
         passes = replace(self.whole, memory=estimate.model.noise.order)
         estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
-        ascent = Ascent(estimate)
+        estimate = estimate.with_learned_prior(block_scores(estimate, rows=128), local=True)
+        ascent = Ascent(estimate, learn=False)
         estimate = ascent.run(passes=budget, tolerance=0.005)
         if self.sigma is not None:
-            ascent = Ascent(_with_noise_sd(estimate, self.sigma))
+            ascent = Ascent(_with_noise_sd(estimate, self.sigma), learn=False)
             estimate = ascent.run(passes=budget, tolerance=0.005)
         return Outcome(estimate, verdict, ascent.settled)
 

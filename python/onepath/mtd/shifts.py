@@ -15,13 +15,13 @@ _MOST_MOVES = 12
 
 
 def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
-    """Slide the window along the waveform for as long as the merit grows."""
+    """Slide the window along the waveform for as long as that fits better."""
     size = estimate.model.size
     for _ in range(_MOST_MOVES):
         for signal in _promising_windows(estimate, _extended(estimate)):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
-            trial = Ascent(trial).run(passes=passes, tolerance=tolerance)
-            if trial.merit > estimate.merit + _LEAST_GAIN + estimate.rounding:
+            trial = Ascent(trial, learn=False).run(passes=passes, tolerance=tolerance)
+            if trial.value > estimate.value + _LEAST_GAIN + estimate.rounding:
                 estimate = trial
                 break
         else:

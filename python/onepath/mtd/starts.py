@@ -7,7 +7,7 @@ windows find sparse or long ones.
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg
+from scipy import fft, linalg
 
 from onepath import _core
 from onepath._arguments import Floats, Integers
@@ -16,14 +16,16 @@ from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
 
-#: Cumulants cost L² a sample, so longer waveforms are binned to this many lags.
-_MAX_LAGS = 48
+#: Cumulants cost L² a sample, so a longer waveform is binned to the first number of lags. The
+#: second sheds more noise, and finds smooth waveforms that the first does not.
+_LAGS = (48, 16)
 _CHUNK = 1 << 20
 _DENSE, _SPARSE = 0.25, 0.05  # assumed coverages
 
 
 def starts(passes: Passes, size: int, rng: np.random.Generator) -> Iterator[Model]:
-    yield from _from_cumulants(passes, size, rng)
+    for width in sorted({-(-size // lags) for lags in _LAGS}):
+        yield _from_cumulants(passes, size, width, rng)
 
     centred = next(passes.recording.chunks(_CHUNK)) - passes.mean
     coloured = passes.noise(passes.memory)
@@ -48,8 +50,7 @@ def from_template(passes: Passes, signal: Floats, coverage: float, *, white: boo
     return Model(signal, passes.mean - coverage * signal.mean(), activity, noise)
 
 
-def _from_cumulants(passes: Passes, size: int, rng: np.random.Generator) -> Iterator[Model]:
-    width = -(-size // _MAX_LAGS)
+def _from_cumulants(passes: Passes, size: int, width: int, rng: np.random.Generator) -> Model:
     lags = -(-size // width)
     noise = passes.noise(passes.memory)
     products, count = np.zeros((lags, lags)), 1
@@ -59,8 +60,8 @@ def _from_cumulants(passes: Passes, size: int, rng: np.random.Generator) -> Iter
         products += _core.triple_products(_core.Recording(((binned, None),)), lags, passes.threads)
         count += len(binned)
     circular, _ = bispectrum.invert(products / count * lags / _DENSE, rng)
-    whitened = np.repeat(circular[0], width) * noise.sigma
-    yield from_template(passes, _unwhitened(whitened, noise, size), _DENSE, white=False)
+    whitened = fft.irfft(fft.rfft(circular[0]), 2 * lags * width) * width * noise.sigma
+    return from_template(passes, _unwhitened(whitened, noise, size), _DENSE, white=False)
 
 
 def _unwhitened(circular: Floats, noise: Noise, size: int) -> Floats:

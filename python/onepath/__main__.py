@@ -1,0 +1,3 @@
+from onepath.cli import main
+
+main()

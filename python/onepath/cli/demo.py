@@ -1,0 +1,44 @@
+"""``onepath demo``."""
+
+from pathlib import Path
+
+import click
+
+import onepath as op
+from onepath.cli import common
+
+_SIZE, _LENGTH, _COVERAGE, _SIGMA, _SHOWN = 24, 2**22, 0.25, 2.5, 600
+
+
+@click.command()
+@click.option("--plot", type=common.FILE, default="demo.png", help="Where to save the picture.")
+@common.json_option
+@common.seed_option
+@common.threads_option
+def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
+    """Hide a waveform in noise, and recover it."""
+    import numpy as np
+
+    from onepath.io import results
+    from onepath.plot.recovery import demo_figure
+
+    common.check_output(plot, common.PICTURES)
+    time = np.arange(_SIZE)
+    truth = 2.6 * np.exp(-time / 10) * np.sin(0.7 * time + 0.6)
+    noisy, clean = (
+        op.mtd.simulate(truth, length, coverage=_COVERAGE, sigma=sigma, rng=seed, threads=threads)
+        for length, sigma in ((_LENGTH, _SIGMA), (_SHOWN, 0))
+    )
+    with common.progress_bar() as progress:
+        fit = op.recover(noisy.data, _SIZE, threads=threads, progress=progress)
+
+    # Nothing in the data says where the window begins, so the truth is drawn at the best shift.
+    shifts = np.lib.stride_tricks.sliding_window_view(np.pad(truth, _SIZE), _SIZE)
+    aligned = shifts[(shifts @ fit.signal).argmax()]
+    common.save_figure(demo_figure(fit, noisy.data[:_SHOWN], clean.data, aligned), plot)
+    if as_json:
+        click.echo(results.as_json(fit))
+        return
+    error = np.linalg.norm(fit.signal - aligned) / np.linalg.norm(truth)
+    click.echo(f"Hid {len(noisy.positions):,} copies of a waveform in noise of sd {_SIGMA}.\n")
+    click.echo(f"{fit!r}\n\nIt differs from the truth by {error:.1%}. The picture is in {plot}.")
