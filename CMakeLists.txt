@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(onepath VERSION 0.1.0 LANGUAGES CXX)
 
 option(ONEPATH_PYTHON "Build the Python extension" OFF)

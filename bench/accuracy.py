@@ -30,7 +30,9 @@ def _white(sigma, seed):
 
 
 def white(pool):
-    print("| σ | error, 32 seeds | error, 100 | oracle, 32 | from the truth, 100 | detected | cover |")
+    print(
+        "| σ | error, 32 seeds | error, 100 | oracle, 32 | from the truth, 100 | detected | cover |"
+    )
     for sigma in (0.5, 1, 2, 3):
         runs = np.array(pool.starmap(_white, [(sigma, seed) for seed in range(100)]))
         first, every = np.median(runs[:32], axis=0), np.median(runs, axis=0)
@@ -90,16 +92,16 @@ def optimum(pool):
         print(f"| {sigma} | {possible} of 100 | {found} |")
 
 
-def _false_alarm(kind, size, seed):
-    return recover(cases.NOISES[kind](np.random.default_rng(seed), 2**18), size).detected
+def _false_alarm(kind, size, length, seed):
+    return recover(cases.NOISES[kind](np.random.default_rng([seed, length]), length), size).detected
 
 
 def noise(pool):
-    print("| noise alone | detected of 100, size 10 | size 64 |")
+    print("| noise alone | detected of 100, size 10 in 2²⁰ | size 64 in 2¹⁶ |")
     for kind in cases.NOISES:
         counts = [
-            sum(pool.starmap(_false_alarm, itertools.product([kind], [size], range(100))))
-            for size in (10, 64)
+            sum(pool.starmap(_false_alarm, itertools.product([kind], [size], [n], range(100))))
+            for size, n in ((10, 2**20), (64, 2**16))
         ]
         print(f"| {kind} | {counts[0]} | {counts[1]} |")
 

@@ -18,12 +18,13 @@ Model model_of(const ModelFields& fields) {
 void bind_likelihood(py::module_& module) {
   module.attr("max_noise_order") = max_noise_order;
 
-  module.def("log_likelihood", [](const Recording& recording, const ModelFields& fields, int threads) {
-    const Model model = model_of(fields);
-    return without_gil(threads, [&](const Execution& execution) {
-      return log_likelihood(recording, model, execution);
-    });
-  });
+  module.def("log_likelihood",
+             [](const Recording& recording, const ModelFields& fields, int threads) {
+               const Model model = model_of(fields);
+               return without_gil(threads, [&](const Execution& execution) {
+                 return log_likelihood(recording, model, execution);
+               });
+             });
 
   module.def(
       "posterior_sums",
@@ -47,8 +48,8 @@ void bind_likelihood(py::module_& module) {
 
   module.def(
       "marginals",
-      [](const Recording& recording, const ModelFields& fields, std::int64_t begin, std::int64_t end,
-         bool verify, int threads) {
+      [](const Recording& recording, const ModelFields& fields, std::int64_t begin,
+         std::int64_t end, bool verify, int threads) {
         const Model model = model_of(fields);
         Array<float> result(end - begin);
         const auto out = mutable_view(result);
@@ -57,7 +58,8 @@ void bind_likelihood(py::module_& module) {
         });
         return result;
       },
-      "recording"_a, "model"_a, "begin"_a, "end"_a, py::kw_only(), "verify"_a = true, "threads"_a = 1);
+      "recording"_a, "model"_a, "begin"_a, "end"_a, py::kw_only(), "verify"_a = true,
+      "threads"_a = 1);
 }
 
 }  // namespace onepath::bindings

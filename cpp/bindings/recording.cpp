@@ -56,8 +56,9 @@ void bind_recording(py::module_& module) {
              return out;
            })
       .def("sample_range", [](const Recording& recording, int threads) {
-        const auto range = without_gil(
-            threads, [&](const Execution& execution) { return sample_range(recording, execution); });
+        const auto range = without_gil(threads, [&](const Execution& execution) {
+          return sample_range(recording, execution);
+        });
         return std::tuple(range.count, range.lowest, range.highest);
       });
 }

@@ -33,7 +33,8 @@ struct PassOptions {
   /// Sums are returned for this many consecutive blocks of equal length.
   std::int64_t blocks = 1;
   /// The recursion runs on many segments at once, each started a halo early. If true, halos grow
-  /// until neighbouring segments agree, and the pass throws where they never do.
+  /// until neighbouring segments agree, and the pass throws where they never do or where a score
+  /// passes 2⁴⁸ bits. If false, as suits the steps of a fit, it goes on with what it has.
   bool verify = true;
 };
 
@@ -46,7 +47,7 @@ struct PosteriorSums {
   std::vector<double> certainty;  ///< Σ γ[t]²
   /// p × p: how often position i of a copy is observed and is position L + j of the copy before.
   std::vector<double> overlaps;
-  std::vector<double> window;     ///< L + 2·margin: Σ γ[t] z[t + j], from j = −margin
+  std::vector<double> window;  ///< L + 2·margin: Σ γ[t] z[t + j], from j = −margin
   /// (p + 2) × (L + p): Σ γ[t] d[t + j] over observed t + j, with d[t] = (z[t], …, z[t−p], 1).
   std::vector<double> cross;
 };

@@ -45,8 +45,8 @@ bool Recording::read(std::int64_t begin, std::span<Real> out, double centre, dou
   };
 
   const auto later = std::ranges::upper_bound(starts_, begin) - starts_.begin();
-  for (auto i = std::max<std::ptrdiff_t>(later - 1, 0);
-       i < std::ssize(traces_) && starts_[i] < end; ++i) {
+  for (auto i = std::max<std::ptrdiff_t>(later - 1, 0); i < std::ssize(traces_) && starts_[i] < end;
+       ++i) {
     const Trace& trace = traces_[i];
     const std::int64_t from = std::max(begin, starts_[i]);
     const std::int64_t to = std::min(end, starts_[i] + trace.length);

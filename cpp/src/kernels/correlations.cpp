@@ -30,7 +30,8 @@ void triple_products(const float* samples, Index length, int lags, void* workspa
     for (Index r = 0; r < length; r += rows_per_sum) {
       const Index count = smaller(rows_per_sum, length - r);
       for (Index i = 0; i < count; ++i) products[i] = z[r + i] * z[r + i + a];
-      correlate(products, count, z + r + a, lags - a, [&](Index i, V sum) { totals[a + i] += sum; });
+      correlate(products, count, z + r + a, lags - a,
+                [&](Index i, V sum) { totals[a + i] += sum; });
     }
     for (int b = a; b < lags; ++b) sums[a * lags + b] += sum_lanes(totals[b]);
   }

@@ -73,7 +73,8 @@ class Placements {
   }
 
  private:
-  /// Sets missing samples to zero, and `unobserved_` to 1 where the last `memory` are not all there.
+  /// Sets missing samples to zero, and `unobserved_` to 1 where the last `memory` are not all
+  /// there.
   void load_samples() {
     const Index before = job_.memory + job_.margin, end = sites_ + reach_ + job_.margin + 4;
     transpose(job_.samples - before, job_.length, before + end, z_ - before);
@@ -155,8 +156,9 @@ class Placements {
   /// Fills `weights_` with w[t]: 2^score where a copy may start, and zero elsewhere.
   bool weigh() {
     W* const weights = weights_;
-    correlate(job_.score_taps, reach_, innovations_, sites_,
-              [weights, bias = job_.score_bias](Index r, V sum) { weights[r].mantissa = sum + bias; });
+    correlate(
+        job_.score_taps, reach_, innovations_, sites_,
+        [weights, bias = job_.score_bias](Index r, V sum) { weights[r].mantissa = sum + bias; });
     // A copy pays no energy for the positions that are not observed.
     Index paid = 0;
     for_unobserved_runs(0, sites_ + reach_ - 1, [&](Index begin, Index end) {
@@ -167,13 +169,11 @@ class Placements {
     });
 
     const Ints first_row = first_row_, last_row = end_row_ - job_.size;
-    const V lowest = broadcast(-job_.score_limit);
-    V highest = lowest;
+    V highest = {};
     Ints row = {};
     for (Index r = 0; r < sites_; ++r, row += 1) {
-      const V score = larger(weights[r].mantissa, lowest);
-      highest = larger(highest, score);
-      W weight = W::exp2(score);
+      highest = larger(highest, weights[r].mantissa);
+      W weight = power(weights[r].mantissa);
       weight.exponent = row >= first_row ? weight.exponent : W::zero().exponent;
       weight.exponent = row <= last_row ? weight.exponent : W::zero().exponent;
       weights[r] = weight;
@@ -186,9 +186,14 @@ class Placements {
         bound += larger(term, -term);
       }
       highest = larger(highest, bound);
-      factors_[g] = W::exp2(score);
+      factors_[g] = power(score);
     }
-    return !any(highest > job_.score_limit);
+    return job_.saturate || !any(highest > job_.score_limit);
+  }
+
+  ONEPATH_INLINE W power(V score) const {
+    const V limit = broadcast(job_.score_limit);
+    return W::exp2(smaller(larger(score, -limit), limit));
   }
 
   template <int order>
@@ -209,7 +214,7 @@ class Placements {
     for (int j = 0; j + g < order; ++j) {
       score += job_.overlap_scores[g * order + j] * (1 - unobserved_[later + j]);
     }
-    return W::exp2(score);
+    return power(score);
   }
 
   /// distant + Σ_g near(g): the weight of all that can lie to one side of a copy. Leaves the terms
@@ -249,7 +254,9 @@ class Placements {
         tail = tail + suffixes[r + reach];
         if (r < 0) continue;
         const Index next = r + size;
-        const auto near = [&](int g) ONEPATH_INLINE_LAMBDA { return factor<masked>(g, order, next + g) * suffixes[next + g]; };
+        const auto near = [&](int g) ONEPATH_INLINE_LAMBDA {
+          return factor<masked>(g, order, next + g) * suffixes[next + g];
+        };
         suffixes[r] = (weights[r] * beside(tail, order, near, terms)).normalised();
       }
       return tail;
@@ -282,7 +289,9 @@ class Placements {
     W head = W::one();
     const auto step = [&](Index r) ONEPATH_INLINE_LAMBDA {
       head = head + prefixes[r - reach];
-      const auto near = [&](int g) ONEPATH_INLINE_LAMBDA { return factor<masked>(g, order, r) * prefixes[r - size - g]; };
+      const auto near = [&](int g) ONEPATH_INLINE_LAMBDA {
+        return factor<masked>(g, order, r) * prefixes[r - size - g];
+      };
       const W before = beside(head, order, near, terms);
       prefixes[r] = (prefixes[r] * before).normalised();
       return before;

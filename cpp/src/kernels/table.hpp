@@ -61,6 +61,7 @@ struct PlacementJob {
   Real score_bias;
   const Real* overlap_scores;  ///< order²: −u[j] u[size + g + j] log₂e at [g][j]
   Real score_limit;
+  bool saturate;      ///< cut scores off at the limit, and carry on
   Real energy_limit;  ///< on the mean square of the whitened samples
 
   bool posterior;  ///< false: only the likelihood is wanted
@@ -77,9 +78,9 @@ struct PlacementSums {
   double log2_weight[4][max_lanes];
   double copies[max_lanes];
   double certainty[max_lanes];
-  double* overlaps;    ///< order²
-  double* window;      ///< size + 2 · margin
-  double* unobserved;  ///< (order + 2) × (size + order): what `cross` loses to missing samples
+  double* overlaps;       ///< order²
+  double* window;         ///< size + 2 · margin
+  double* unobserved;     ///< (order + 2) × (size + order): what `cross` loses to missing samples
   const Real* marginals;  ///< length; points into the workspace
 };
 

@@ -53,7 +53,8 @@ std::vector<double> lagged_products(const Recording& recording, int memory, std:
         const auto missing = [](double value) { return std::isnan(value); };
         for (auto begin = z.begin(); begin != z.end();) {
           const auto end = any_missing ? std::find_if(begin, z.end(), missing) : z.end();
-          if (end - begin > memory) add_lagged_run(&begin[memory], end - begin - memory, memory, sums);
+          if (end - begin > memory)
+            add_lagged_run(&begin[memory], end - begin - memory, memory, sums);
           begin = std::find_if_not(end, z.end(), missing);
         }
         return Matrix(sums.selfadjointView<Eigen::Upper>());
@@ -82,7 +83,8 @@ std::vector<double> triple_products(const Recording& recording, int lags,
             buffers.workspace.take<float>(3 * (segment + lags + kernels::overhang) * lanes);
         recording.read(task * chunk, samples);
         Matrix sums = Matrix::Zero(lags, lags);
-        kernel_table().triple_products(samples.data(), segment, lags, workspace.data(), sums.data());
+        kernel_table().triple_products(samples.data(), segment, lags, workspace.data(),
+                                       sums.data());
         return sums;
       },
       [&](std::int64_t, const Matrix& sums) { total += sums; });

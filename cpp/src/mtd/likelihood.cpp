@@ -22,7 +22,8 @@ BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64
   const std::int64_t target = std::max<std::int64_t>(1024, 8 * runner.halo());
   std::int64_t per_block = divide_up(count, blocks * target);
   if (blocks == 1) {  // fill every lane, and give two threads the same work
-    per_block = round_up(per_block, per_block > batch_segments / 2 ? 2 * batch_segments : batch_segments);
+    per_block =
+        round_up(per_block, per_block > batch_segments / 2 ? 2 * batch_segments : batch_segments);
   }
   const std::int64_t segments = blocks * per_block, length = divide_up(count, segments);
   const std::int64_t width = runner.layout().width;
@@ -39,7 +40,8 @@ BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64
         return runner.run(
             {.first = begin + first * length,
              .length = length,
-             .rows = std::span(rows).first(std::min<std::int64_t>(batch_segments, segments - first)),
+             .rows =
+                 std::span(rows).first(std::min<std::int64_t>(batch_segments, segments - first)),
              .marginals = marginals.subspan(std::min(first * length, std::ssize(marginals)))},
             buffers);
       },

@@ -17,6 +17,8 @@ using std::numbers::ln2, std::numbers::log2e, std::numbers::pi;
 /// Beyond these, float rounding would move a marginal by 10⁻³ or the log-likelihood by 10⁻⁵ a
 /// sample, and the segments are run in double. Scores are in bits.
 constexpr double float_score_limit = 2048, float_energy_limit = 32;
+/// In innovations. The M-step subtracts sums that grow with the square of the signal's peak.
+constexpr double float_peak_limit = 200;
 constexpr double double_score_limit = 0x1p48;
 
 /// Two segments must agree to this many bits on the weight of the stretch that they share.
@@ -86,6 +88,7 @@ SegmentRunner::SegmentRunner(const Recording& recording, const Model& model,
   Eigen::VectorXd whitener(order_ + 1);
   whitener << 1, -Eigen::Map<const Eigen::VectorXd>(model.autoregression.data(), order_);
   const Eigen::Map<const Eigen::VectorXd> signal(model.signal.data(), size_);
+  peak_ = signal.cwiseAbs().maxCoeff() / model.sigma;
   Eigen::VectorXd u = Eigen::VectorXd::Zero(size_ + order_);
   for (int i = 0; i <= order_; ++i) u.segment(i, size_) += whitener[i] * (signal / model.sigma);
   Eigen::VectorXd overlaps = Eigen::VectorXd::Zero(order_ * order_);
@@ -118,8 +121,9 @@ std::vector<double> SegmentRunner::run(const Batch& batch, SegmentBuffers& buffe
       if (run_lanes<float>(attempt, first)) continue;
       for (int part = first; part < std::min(segments, first + float_lanes);
            part += kernels_for<double>().lanes) {
-        require(run_lanes<double>(attempt, part),
-                "the data is infinite, or too large against sigma for its likelihood to be computed");
+        require(
+            run_lanes<double>(attempt, part),
+            "the data is infinite, or too large against sigma for its likelihood to be computed");
       }
     }
     bool settled = true;
@@ -141,7 +145,9 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
   // Exponents add up along a segment, and must stay well within their integers.
   const double score_limit = std::min(single ? float_score_limit : double_score_limit,
                                       (single ? 0x1p25 : 0x1p57) / double(sites / size_ + 1));
-  if (std::abs(score_bias_) > score_limit) return false;
+  const bool saturate = !single && !verify_;
+  if (std::abs(score_bias_) > score_limit && !saturate) return false;
+  if (single && peak_ > float_peak_limit) return false;
 
   const std::int64_t first = batch.first + first_segment * batch.length;
   const std::int64_t before = memory_ + margin_;
@@ -171,6 +177,7 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
       .score_bias = static_cast<Real>(score_bias_),
       .overlap_scores = taps.overlaps.data(),
       .score_limit = static_cast<Real>(score_limit),
+      .saturate = saturate,
       .energy_limit = static_cast<Real>(single ? float_energy_limit : 1e290),
       .posterior = posterior_,
       .workspace = workspace.data()};
@@ -190,7 +197,8 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
     attempt.gain_at_end[segment] = sums.log2_weight[2][lane];
     const auto positions =
         std::clamp<std::int64_t>(recording_.length() - batch.first - begin, 0, batch.length);
-    add_lane(sums, lane, any_missing, positions, &attempt.rows[batch.rows[segment] * layout_.width]);
+    add_lane(sums, lane, any_missing, positions,
+             &attempt.rows[batch.rows[segment] * layout_.width]);
     for (std::int64_t r = 0; r < std::min(batch.length, std::ssize(batch.marginals) - begin); ++r) {
       batch.marginals[begin + r] = static_cast<float>(sums.marginals[r * lanes + lane]);
     }
@@ -202,16 +210,18 @@ template <class Real>
 void SegmentRunner::add_lane(const kernels::PlacementSums<Real>& sums, int lane, bool any_missing,
                              std::int64_t positions, double* row) const {
   const double sigma = model_.sigma;
-  row[RowLayout::log_likelihood] +=
-      ln2 * sums.log2_weight[1][lane] + static_cast<double>(positions) * std::log1p(-model_.activity) -
-      sums.energy[lane] / 2 - sums.observed[lane] * (std::log(sigma) + std::log(2 * pi) / 2);
+  row[RowLayout::log_likelihood] += ln2 * sums.log2_weight[1][lane] +
+                                    static_cast<double>(positions) * std::log1p(-model_.activity) -
+                                    sums.energy[lane] / 2 -
+                                    sums.observed[lane] * (std::log(sigma) + std::log(2 * pi) / 2);
   if (!posterior_) return;
 
   const std::int64_t lanes = kernels_for<Real>().lanes, reach = size_ + order_;
   const auto of_lane = [&](const double* field, std::int64_t i) { return field[i * lanes + lane]; };
   row[RowLayout::copies] += sums.copies[lane];
   row[RowLayout::certainty] += sums.certainty[lane];
-  for (int i = 0; i < order_ * order_; ++i) row[RowLayout::overlaps + i] += of_lane(sums.overlaps, i);
+  for (int i = 0; i < order_ * order_; ++i)
+    row[RowLayout::overlaps + i] += of_lane(sums.overlaps, i);
   for (int j = 0; j < size_ + 2 * margin_; ++j) {
     row[layout_.window + j] += sigma * of_lane(sums.window, j);
   }

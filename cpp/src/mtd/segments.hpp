@@ -65,7 +65,7 @@ class SegmentRunner {
   std::int64_t halo_;
   RowLayout layout_;
   std::tuple<Taps<float>, Taps<double>> taps_;
-  double score_bias_;
+  double score_bias_, peak_;
 };
 
 }  // namespace onepath

@@ -64,7 +64,7 @@ void render(std::span<Real> out, std::span<const double> signal,
       const std::int64_t end = std::min(begin + batch, task_end);
       kernel_table().normals({seed, noise}, begin / kernels::random_group, batch_groups,
                              draws.data());
-      for (std::int64_t i = 0; i < batch; ++i) values[i] = sigma * draws[i];
+      for (std::int64_t i = 0; i < batch; ++i) values[i] = sigma * draws[i] + 0.0;  // no −0
       while (first != positions.end() && *first + size <= begin) ++first;
       for (auto copy = first; copy != positions.end() && *copy < end; ++copy) {
         const std::int64_t start = *copy, stop = std::min(end, start + size);

@@ -13,7 +13,9 @@ from onepath.cli import common
 @click.command()
 @click.option("-o", "--output", type=common.FILE, required=True, help="An .npz, .npy or .csv file.")
 @click.option("--signal", "source", type=common.FILE, help="A file with the waveform.")
-@click.option("--size", type=click.IntRange(min=1), help="Or a random one this long.  [default: 10]")
+@click.option(
+    "--size", type=click.IntRange(min=1), help="Or a random one this long.  [default: 10]"
+)
 @click.option("--length", type=click.IntRange(min=1), default=2**20, help="Samples to simulate.")
 @click.option("--sigma", type=float, default=1.0, help="The noise's standard deviation.")
 @click.option("--activity", type=float, help="The chance that a copy starts at a free sample.")

@@ -18,7 +18,7 @@ _DAMAGE = (ValueError, EOFError, NotImplementedError, SyntaxError, tokenize.Toke
 def read_npy(path: Path) -> NDArray[Any]:
     """Maps the file, so that it may be larger than memory."""
     with _explained(path, ".npy"):
-        return np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-any-return, no-untyped-call, unused-ignore]
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
 
 
 def read_npz(path: Path) -> dict[str, NDArray[Any]]:

@@ -66,7 +66,7 @@ def is_number(cell: str) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first candidate that splits most rows. A comma may be a decimal mark, so it comes late."""
+    """The first candidate that splits most rows. A comma may mark decimals, so it comes late."""
     later = lines[len(lines) // 2 :]
 
     def splits(separator: str) -> bool:
@@ -77,7 +77,9 @@ def _separator(lines: list[str]) -> str:
             return separator
     if not splits(","):
         return SPACES if splits(SPACES) else ";"
-    if not all(is_number(cell) or cell in MISSING for line in later for cell in split(line, SPACES)):
+    if not all(
+        is_number(cell) or cell in MISSING for line in later for cell in split(line, SPACES)
+    ):
         return ","
     if splits(SPACES):
         return "," if any(", " in line for line in later) else SPACES

@@ -36,7 +36,7 @@ def load(path: Path) -> Recovery:
     try:
         fields = json.loads(arrays.pop("json").item())
         fields.update(options=Options(**fields["options"]), warnings=tuple(fields["warnings"]))
-        return Recovery(**fields, **arrays)
+        return Recovery(**fields | arrays)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 

@@ -65,7 +65,9 @@ def _parse(body: str, layout: Layout, column: int) -> Floats:
         return _read(body, layout, column, keep_empty_lines=single)
     except pa.ArrowInvalid:
         # Padding around an empty cell is rare, and slow to remove.
-        trimmed = re.sub(rf"(?m) +(?=[{layout.separator}]|$)|(^|(?<=[{layout.separator}])) +", "", body)
+        trimmed = re.sub(
+            rf"(?m) +(?=[{layout.separator}]|$)|(^|(?<=[{layout.separator}])) +", "", body
+        )
     try:
         return _read(trimmed, layout, column, keep_empty_lines=single)
     except pa.ArrowInvalid as error:
@@ -105,7 +107,9 @@ def _fault(body: str, layout: Layout, column: int) -> str | None:
         if not cells:
             continue
         if len(cells) != len(layout.names):
-            return f"data row {number} has {len(cells)} cells, not {len(layout.names)}: {line[:60]!r}"
+            return (
+                f"data row {number} has {len(cells)} cells, not {len(layout.names)}: {line[:60]!r}"
+            )
         cell = cells[column]
         other_mark = "." if layout.decimal == "," else ","
         if cell not in MISSING and (not is_number(cell) or other_mark in cell):

@@ -92,7 +92,7 @@ class Ascent:
             step *= _TRUST / max(before.model.step_length(step), _TRUST)
         after = self._try(step)
         if not self._plain and after.value < before.value - before.rounding:
-            step *= _best_fraction(step @ before.gradient, after.value - before.value)
+            step *= _best_fraction(float(step @ before.gradient), after.value - before.value)
             after = self._try(step)
             if after.value < before.value - before.rounding:
                 self._forget()

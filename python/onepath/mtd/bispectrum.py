@@ -36,7 +36,7 @@ def invert(cumulants: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]
 
 
 def _all_lags(cumulants: Floats) -> Floats:
-    """The cumulant at positive and negative lags: it depends only on the three points' distances."""
+    """The cumulant at lags of either sign: only the three points' distances matter."""
     size = len(cumulants)
     lags = (np.arange(2 * size) + size) % (2 * size) - size
     first, middle, last = np.sort(np.broadcast_arrays(0, lags[:, None], lags), axis=0)

@@ -11,14 +11,13 @@ from onepath.mtd.residuals import residuals, score
 _MOST_SUMS = 1 << 21
 
 
-def standard_errors(estimate: Estimate) -> Floats:
+def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
     """The larger of two estimates for the signal, each too small in one kind of recording.
 
     The inverse of the scores' outer product counts what unknown positions cost, but trusts the
     model. The sandwich counts copies that differ from one another, but takes positions as known.
     """
     size = estimate.model.size
-    scores = block_scores(estimate, rows=max(256, 8 * len(estimate.gradient)))
     known_positions = estimate.with_prior(estimate.information)[:size, :size]
     sandwich = (linalg.solve(known_positions, scores[:, :size].T, assume_a="pos") ** 2).sum(axis=1)
 
@@ -35,8 +34,8 @@ def standard_errors(estimate: Estimate) -> Floats:
     precision = estimate.with_prior(information)[np.ix_(free, free)]
     unit = np.sqrt(precision.diagonal()) + 1e-150
     scaled = precision / np.outer(unit, unit) + 1e-12 * np.eye(len(free))
-    inverse = np.linalg.inv(scaled).diagonal() / unit**2
-    return np.asarray(np.sqrt(np.maximum(inverse[:size], sandwich)))
+    inverse = np.linalg.inv(scaled).diagonal()[:size] / unit[:size] ** 2
+    return np.asarray(np.sqrt(np.maximum(inverse, sandwich)))
 
 
 def newton_correction(estimate: Estimate, scores: Floats) -> Floats | None:

@@ -58,7 +58,9 @@ def locate(
     lowest, highest = finite_range(traces, threads)
     scale = max(highest / 2 - lowest / 2, fit.innovation_sd)
     recording = Recording(tuple(traces), size + order, fit.baseline, scale)
-    model = Model(fit.template / scale, 0, fit.activity, Noise(fit.noise_ar, fit.innovation_sd / scale))
+    model = Model(
+        fit.template / scale, 0, fit.activity, Noise(fit.noise_ar, fit.innovation_sd / scale)
+    )
     if fit.options.baseline is None:
         model = _with_own_baseline(model, Passes(recording, order, threads))
 
@@ -86,7 +88,9 @@ def _with_own_baseline(model: Model, passes: Passes) -> Model:
     for _ in range(3):
         sums = passes.expect(model)
         information = complete_information(sums, model)[-1, -1] + passes.noise(0).sigma ** -2
-        model = replace(model, baseline=model.baseline + score(sums, model)[model.size] / information)
+        model = replace(
+            model, baseline=model.baseline + score(sums, model)[model.size] / information
+        )
     return model
 
 
@@ -123,7 +127,7 @@ def _tolerance(whitened: Floats, size: int) -> int:
 def _modes(
     marginals: NDArray[np.float32], tolerance: int, threshold: float
 ) -> tuple[Integers, Floats]:
-    """The likeliest site of each run of sites that have more than `threshold` within `tolerance`."""
+    """The likeliest of each run of sites that have more than `threshold` within `tolerance`."""
     width = 2 * max(tolerance, 0) + 1
     totals = np.cumsum(np.pad(marginals, (width // 2 + 1, width // 2)), dtype=np.float64)
     nearby = totals[width:] - totals[:-width]

@@ -45,7 +45,9 @@ class Model:
         if log_odds:
             odds = activity / (1 - activity) * math.exp(log_odds)
             activity = bounded_activity(odds / (1 + odds))
-        noise = Noise(self.noise.phi + step[self.size + 3 :], self.noise.sigma * math.exp(log_sigma))
+        noise = Noise(
+            self.noise.phi + step[self.size + 3 :], self.noise.sigma * math.exp(log_sigma)
+        )
         return Model(self.signal + step[: self.size], self.baseline + baseline, activity, noise)
 
     def step_length(self, step: Floats) -> float:

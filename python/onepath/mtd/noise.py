@@ -15,12 +15,13 @@ class Noise:
     sigma: float
 
     @classmethod
-    def fit(cls, products: Floats, order: int) -> "Noise":
-        """Least squares, from the mean of d dᵀ over d = (n[t], n[t−1], …)."""
+    def fit(cls, products: Floats, order: int, floor: float) -> "Noise":
+        """Least squares, from the mean of d dᵀ over d = (n[t], n[t−1], …), with sigma ≥ floor."""
         past = slice(1, order + 1)
-        phi = np.linalg.solve(products[past, past], products[past, 0])
+        ridge = 1e-14 * np.abs(products).max() * np.eye(order)  # for data without any noise
+        phi = np.linalg.solve(products[past, past] + ridge, products[past, 0])
         variance = products[0, 0] - phi @ products[past, 0]
-        return cls(phi, float(np.sqrt(max(variance, 1e-16 * products[0, 0]))))
+        return cls(phi, float(np.sqrt(max(variance, floor**2))))
 
     @property
     def order(self) -> int:

@@ -62,7 +62,9 @@ class Estimate:
     def noise_sd(self) -> float:
         """The standard deviation of what baseline and copies leave."""
         moments = residuals(self.sums, self.model.signal).products / self.sums.observed
-        return float(np.sqrt(max(moments[0, 0] - moments[0, -1] ** 2, 0)))
+        return float(
+            np.sqrt(max(moments[0, 0] - moments[0, -1] ** 2, self.problem.passes.noise_floor**2))
+        )
 
     @cached_property
     def score(self) -> Floats:
@@ -96,7 +98,7 @@ class Estimate:
             signal,
             model.baseline + linear[size],
             bounded_activity(gaps.activity_for(coverage, size)),
-            Noise.fit(products, model.noise.order),
+            Noise.fit(products, model.noise.order, self.problem.passes.noise_floor),
         )
         return known.imposed_on(updated).vector() - model.vector()
 
@@ -114,9 +116,9 @@ class Estimate:
         one_copy = one_copy * self.sums.information_share / max(float(self.sums.copies), 1)
         information = (fft.dct(scores[:, :size], norm="ortho") ** 2).sum(axis=0) + one_copy
         prior = learn_prior(self.model.signal, self.score[:size], information, local=local)
-        doubt = prior.freedom * (1 - self.sums.information_share) / (2 * self.sums.copies)
+        doubt = prior.freedom * (1 - self.sums.information_share) / (2 * float(self.sums.copies))
         free_share = 1 - gaps.coverage_of(self.model.activity, size)
-        return replace(self, prior=replace(prior, sparsity=float(min(doubt, 1) * free_share)))
+        return replace(self, prior=replace(prior, sparsity=min(doubt, 1) * free_share))
 
     @property
     def _empty_samples(self) -> float:

@@ -8,17 +8,16 @@ from onepath.mtd.ascent import Ascent
 from onepath.mtd.noise import Noise
 from onepath.mtd.objective import Estimate
 from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Recording
 from onepath.mtd.residuals import residuals
 
 HIGHEST_ORDER = 8
 
 
-def affordable_order(recording: Recording, size: int, threads: int) -> int:
+def affordable_order(passes: Passes, size: int) -> int:
     """The highest order to try. A missing sample costs as many more as the order."""
-    present = Passes(recording, 0, threads).observed
+    present = passes.with_memory(0).observed
     for order in _orders_up_to(min(size, HIGHEST_ORDER))[:0:-1]:
-        if Passes(recording, order, threads).observed >= max(present / 2, 20 * order):
+        if passes.with_memory(order).observed >= max(present / 2, 20 * order):
             return order
     return 0
 
@@ -57,9 +56,8 @@ def _spurious_gain(estimate: Estimate) -> float:
     copies lie, which biases φ in proportion to their share.
     """
     passes = estimate.problem.passes
-    held_back = 1 - passes.observed / replace(passes, memory=0).observed
-    entropy = np.log(passes.noise(passes.memory).sigma * np.sqrt(2 * np.pi * np.e))
-    gain = estimate.sums.log_likelihood + passes.observed * entropy
+    held_back = 1 - passes.observed / passes.with_memory(0).observed
+    gain = float(estimate.sums.log_likelihood) - passes.log_likelihood_of_noise
     return float(held_back**2 * max(gain, 0) + estimate.rounding)
 
 
@@ -74,7 +72,8 @@ def _best_noise(estimate: Estimate) -> Noise:
 def _residual_noises(estimate: Estimate) -> dict[int, Noise]:
     products = residuals(estimate.sums, estimate.model.signal).products / estimate.sums.observed
     orders = _orders_up_to(estimate.model.noise.order)
-    return {order: Noise.fit(products, order) for order in orders}
+    floor = estimate.problem.passes.noise_floor
+    return {order: Noise.fit(products, order, floor) for order in orders}
 
 
 def _orders_up_to(highest: int) -> list[int]:

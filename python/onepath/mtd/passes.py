@@ -1,8 +1,7 @@
 """Passes over a recording. Everything that decides sees only the sums that they return."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -50,15 +49,23 @@ class Passes:
     memory: int
     threads: int
     on_pass: Callable[[], None] = lambda: None
+    #: Lagged products by (memory, blocks, block length). They do not depend on the model.
+    known_products: dict[tuple[int, int, int], Floats] = field(default_factory=dict)
 
-    @cached_property
+    def over(self, recording: Recording) -> "Passes":
+        return replace(self, recording=recording, known_products={})
+
+    def with_memory(self, memory: int) -> "Passes":
+        return replace(self, memory=memory)
+
+    @property
     def products(self) -> Floats:
-        return self._products(1, self.recording.core.length)[0]
+        return np.asarray(self._products(1, self.recording.core.length)[0])
 
     @property
     def observed(self) -> int:
         """The number of samples that are present, and whose last `memory` are too."""
-        return round(self.products[-1, -1])
+        return int(self.products[-1, -1])
 
     @property
     def mean(self) -> float:
@@ -66,7 +73,16 @@ class Passes:
 
     def noise(self, order: int) -> Noise:
         """The noise model that explains the data with no copies at all."""
-        return Noise.fit(recentred(self.products, self.mean) / self.observed, order)
+        return Noise.fit(
+            recentred(self.products, self.mean) / self.observed, order, self.noise_floor
+        )
+
+    @property
+    def log_likelihood_of_noise(self) -> float:
+        """The most that a model with no copies reaches."""
+        return float(
+            -self.observed * np.log(self.noise(self.memory).sigma * np.sqrt(2 * np.pi * np.e))
+        )
 
     @property
     def noise_floor(self) -> float:
@@ -87,7 +103,7 @@ class Passes:
         )
         if blocks is None:
             length, products = self.recording.core.length, self.products
-            fields = [field[0] for field in fields]
+            fields = [rows[0] for rows in fields]
         else:
             products = self._products(blocks, length)
         kept = np.array([*range(model.noise.order + 1), -1])
@@ -98,8 +114,10 @@ class Passes:
         return Sums(length, log_likelihood, copies, certainty, overlaps, window, cross, products)
 
     def _products(self, blocks: int, length: int) -> Floats:
-        core = self.recording.core
-        products = _core.lagged_products(core, self.memory, blocks, length, self.threads)
-        lags = np.arange(self.memory + 1)
-        products[:, lags, lags] += products[:, -1, -1, None] * self.noise_floor**2
-        return products
+        key = (self.memory, blocks, length)
+        if key not in self.known_products:
+            products = _core.lagged_products(self.recording.core, *key, self.threads)
+            lags = np.arange(self.memory + 1)
+            products[:, lags, lags] += products[:, -1, -1, None] * self.noise_floor**2
+            self.known_products[key] = products
+        return self.known_products[key]

@@ -142,5 +142,6 @@ def _trace(values: ArrayLike, valid: ArrayLike | None) -> Trace:
     if mask is not None and mask.shape != samples.shape:
         raise ValueError(f"valid has shape {mask.shape}, but its recording has {samples.shape}")
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        mask = ~values.mask if mask is None else mask & ~values.mask
+        unmasked = ~np.asarray(values.mask)
+        mask = unmasked if mask is None else mask & unmasked
     return Trace(samples, mask)

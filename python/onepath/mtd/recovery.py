@@ -100,9 +100,10 @@ def recover(
     order = options.noise_order
     gap = size + (HIGHEST_ORDER if order is None else order)
     recording = standardised(traces, gap, threads).without_long_gaps()
-    memory = affordable_order(recording, size, threads) if order is None else order
     tracker = Progress(progress)
-    passes = Passes(recording, memory, threads, tracker.count_pass)
+    passes = Passes(recording, 0, threads, tracker.count_pass)
+    memory = affordable_order(passes, size) if order is None else order
+    passes = passes.with_memory(memory)
     if passes.observed < 2 * memory + 2:
         raise ValueError(f"too few consecutive usable samples for a noise model of order {memory}")
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from onepath._arguments import Floats
-from onepath.mtd.information import standard_errors
+from onepath.mtd.information import block_scores, standard_errors
 from onepath.mtd.objective import Estimate
 from onepath.mtd.options import Options
-from onepath.mtd.passes import Passes
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome
 from onepath.mtd.verdict import LEAST_TILES
@@ -22,10 +21,11 @@ def report(outcome: Outcome, options: Options, *, given: int) -> Recovery:
     estimate = outcome.estimate
     model, sums, passes = estimate.model, estimate.sums, estimate.problem.passes
     recording, scale = passes.recording, passes.recording.scale
-    usable = Passes(recording, 0, passes.threads).observed
+    usable = passes.with_memory(0).observed
     coverage = float(sums.cross[-1].mean() * model.size / sums.observed)
     noise_sd = scale * estimate.noise_sd if options.sigma is None else options.sigma
-    signal, baseline, stderr = model.signal, model.baseline, standard_errors(estimate)
+    scores = block_scores(estimate, rows=max(256, 8 * len(estimate.gradient)))
+    signal, baseline, stderr = model.signal, model.baseline, standard_errors(estimate, scores)
     if (average := _plain_average(estimate, coverage)) is not None:
         signal, baseline, stderr = average
     return Recovery(
@@ -36,7 +36,9 @@ def report(outcome: Outcome, options: Options, *, given: int) -> Recovery:
         copies=coverage * usable / model.size,
         coverage=coverage,
         activity=model.activity,
-        baseline=recording.offset + scale * baseline if options.baseline is None else options.baseline,
+        baseline=recording.offset + scale * baseline
+        if options.baseline is None
+        else options.baseline,
         noise_sd=noise_sd,
         noise_ar=model.noise.phi,
         innovation_sd=scale * model.noise.sigma,
@@ -44,7 +46,7 @@ def report(outcome: Outcome, options: Options, *, given: int) -> Recovery:
         log_likelihood=float(sums.log_likelihood - sums.observed * np.log(scale)),
         samples=usable,
         missing=given - usable,
-        warnings=tuple(_warnings(outcome, options.sigma, scale * estimate.noise_sd)),
+        warnings=tuple(_warnings(outcome, scores, options.sigma, scale * estimate.noise_sd)),
         options=options,
     )
 
@@ -60,7 +62,9 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, float, 
     if model.noise.order == 0 or counts.min() < 2:
         return None
     average = sums.cross[0, : model.size] / counts
-    unpenalised = model.signal + np.linalg.solve(estimate.information[:-1, :-1], estimate.score[: model.size])
+    unpenalised = model.signal + np.linalg.solve(
+        estimate.information[:-1, :-1], estimate.score[: model.size]
+    )
     if counts.mean() * np.var(average - unpenalised) < _DISAGREEMENT * estimate.noise_sd**2:
         return None
 
@@ -79,7 +83,20 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, float, 
     return average + model.baseline - baseline, baseline, stderr
 
 
-def _warnings(outcome: Outcome, sigma: float | None, noise_sd: float) -> Iterator[str]:
+def _misled_by_noise(estimate: Estimate, scores: Floats) -> bool:
+    """Whether outliers were taken for the waveform, or the noise is wild enough to distort it."""
+    model = estimate.model
+    if model.size > 2 and (model.signal**2).max() > 0.8 * model.signal @ model.signal:
+        return bool(estimate.sums.copies > 100 and estimate.sums.information_share > 0.2)
+    spread = (scores[:, model.size + 2] ** 2).sum() / (2 * estimate.sums.observed)
+    whitened = model.whitened_signal / model.noise.sigma
+    unmistakable = whitened @ whitened - (whitened**2).max() > 100
+    return bool(spread > 2 and not unmistakable)
+
+
+def _warnings(
+    outcome: Outcome, scores: Floats, sigma: float | None, noise_sd: float
+) -> Iterator[str]:
     verdict = outcome.verdict
     if verdict.tiles < LEAST_TILES:
         yield "The recording is too short to test the waveform; that takes about 60 times its size."
@@ -89,5 +106,10 @@ def _warnings(outcome: Outcome, sigma: float | None, noise_sd: float) -> Iterato
             yield "The data has strictly periodic parts. They were taken for hum, not for copies."
     elif not outcome.converged:
         yield "The fit did not converge, so the waveform may be less accurate than stderr says."
+    if verdict.tiles >= LEAST_TILES and _misled_by_noise(outcome.estimate, scores):
+        yield (
+            "The noise seems skewed, spiky or of changing loudness, which can distort a waveform. "
+            "Mask the loud stretches, or clip the outliers."
+        )
     if sigma is not None and abs(noise_sd / sigma - 1) > 0.1:
         yield f"sigma was fixed at {sigma:.3g}, but the fit leaves noise of {noise_sd:.3g}."

@@ -18,7 +18,7 @@ from onepath.mtd.passes import Sums
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Sums for r[t] = (e[t], …, e[t−p], 1), where e is the data less the baseline and the copies."""
+    """Sums for r[t] = (e[t], …, e[t−p], 1), where e is the data less baseline and copies."""
 
     products: Floats  #: Σ r rᵀ
     cross: Floats  #: Σ γ[t] r[t + j], without the last row

@@ -85,7 +85,12 @@ class Recovery:
         rows = [
             ("peak", f"{self.signal[peak]:.4g} ± {self.stderr[peak]:.2g} at sample {peak}"),
             ("copies", f"about {self.copies:,.0f}, covering {self.coverage:.1%} of the data"),
-            ("baseline", f"{self.baseline:.7g}" if abs(self.baseline) > 100 * self.noise_sd else f"{self.baseline:.4g}"),
+            (
+                "baseline",
+                f"{self.baseline:.7g}"
+                if abs(self.baseline) > 100 * self.noise_sd
+                else f"{self.baseline:.4g}",
+            ),
             ("noise", f"sd {self.noise_sd:.4g}, {colour}"),
             ("data", f"{self.samples:,} samples{missing}"),
             *(("warning", warning) for warning in self.warnings),

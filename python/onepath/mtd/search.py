@@ -57,7 +57,7 @@ class Search:
             estimate = Ascent(estimate).run(passes=budget, tolerance=0.1)
 
         # Samples that were held back for a longer noise memory can now be used.
-        passes = replace(self.whole, memory=estimate.model.noise.order)
+        passes = self.whole.with_memory(estimate.model.noise.order)
         estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
         estimate = estimate.with_learned_prior(block_scores(estimate, rows=128), local=True)
         ascent = Ascent(estimate, learn=False)
@@ -94,7 +94,9 @@ class Search:
         if earlier is not None:
             runners.append(Ascent(problem.at(earlier.model, earlier.prior)))
         for places, budget in _HEATS:
-            runners = sorted(runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit)
+            runners = sorted(
+                runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit
+            )
         if self.template is not None:
             return runners[0].estimate
         return with_best_shift(runners[0].estimate, passes=18, tolerance=0.3)
@@ -119,7 +121,7 @@ class Search:
         count = int(np.clip(samples // max(64 * self.size, 4096), 2, 16))
         begins = [(2 * i + parity) * recording.samples // (2 * count) for i in range(count)]
         spans = ((begin, begin + samples // count) for begin in begins)
-        return replace(self.whole, recording=recording.select(spans))
+        return self.whole.over(recording.select(spans))
 
 
 def _with_noise_sd(estimate: Estimate, sd: float) -> Estimate:

@@ -16,7 +16,6 @@ _MOST_MOVES = 12
 
 def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
     """Slide the window along the waveform for as long as that fits better."""
-    size = estimate.model.size
     for _ in range(_MOST_MOVES):
         for signal in _promising_windows(estimate, _extended(estimate)):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
@@ -34,7 +33,9 @@ def _extended(estimate: Estimate) -> Floats:
     model, size = estimate.model, estimate.model.size
     sums = estimate.problem.passes.expect(model, margin=size)
     seen = max(sums.cross[-1].mean(), 1e-300)
-    before = sums.window[:size] / seen - gaps.expected_after(model.signal[::-1], model.activity)[::-1]
+    before = (
+        sums.window[:size] / seen - gaps.expected_after(model.signal[::-1], model.activity)[::-1]
+    )
     after = sums.window[-size:] / seen - gaps.expected_after(model.signal, model.activity)
     return np.concatenate((before, model.signal, after))
 

@@ -86,7 +86,7 @@ def _peaks(values: Floats, size: int, count: int) -> Integers:
     tops = cells.argmax(axis=1) + size * np.arange(len(cells))
     heights = np.pad(values[tops], 1, constant_values=-np.inf)
     tops = tops[(heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])]
-    return tops[np.argsort(-values[tops], kind="stable")[:count]]
+    return np.asarray(tops[np.argsort(-values[tops], kind="stable")[:count]])
 
 
 def _average(values: Floats, centres: Integers, size: int) -> Floats:

@@ -67,13 +67,17 @@ def sign_flip_bound(values: Floats) -> float:
 
 
 def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:
-    """Removes what makes noise lopsided: hum with harmonics, and a skewed law such as Poisson's."""
+    """Removes what makes noise lopsided: a steep trend, hum, and a skewed law such as Poisson's."""
     missing = np.isnan(tiles)
     steps = np.diff(np.unique(tiles[~missing][:8192]))
     # Dither breaks ties at random. Any other order would be a pattern in time.
     quantum = max(steps.min(), 1e-9) if len(steps) else 1e-9
     tiles = tiles + quantum * rng.random(tiles.shape)
     tiles = np.where(missing, 0, tiles - np.nanmean(tiles, axis=1, keepdims=True))
+    ramp = np.where(missing, 0, np.linspace(-1, 1, tiles.shape[1]))
+    trend = ramp * (np.vecdot(tiles, ramp) / np.vecdot(ramp, ramp))[:, None]
+    steep = np.vecdot(trend, trend) > np.vecdot(tiles, tiles) / 5
+    tiles[steep] -= trend[steep]
     lines = hum.line_frequencies(tiles)
     if len(lines):
         tiles = hum.without_lines(tiles, lines)
@@ -91,7 +95,7 @@ def _matched_filter(scores: Floats, signal: Floats, order: int) -> Floats:
     """Each row's correlation with the signal, both whitened, scaled to unit variance."""
     flat = np.nan_to_num(scores).ravel()
     covariance = np.array([flat[lag:] @ flat[: len(flat) - lag] for lag in range(order + 1)])
-    noise = Noise.fit(linalg.toeplitz(covariance), order)
+    noise = Noise.fit(linalg.toeplitz(covariance), order, floor=0)
     whitened = noise.whiten(scores)
     seen = ~np.isnan(whitened)
     whitened[~seen] = 0

@@ -20,7 +20,13 @@ def draw_waveform(fit: Recovery, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color="0.8", linewidth=0.8)
     ax.plot(time, fit.signal, color=colour, marker="." if size <= 40 else "", label="recovered")
     ax.fill_between(
-        time, fit.signal - reach, fit.signal + reach, color=colour, alpha=0.25, lw=0, label="95% band"
+        time,
+        fit.signal - reach,
+        fit.signal + reach,
+        color=colour,
+        alpha=0.25,
+        lw=0,
+        label="95% band",
     )
     ax.set_xlabel("sample" if rate is None else "time (ms)")
     ax.set_ylabel("above the baseline")
@@ -42,7 +48,9 @@ def demo_figure(fit: Recovery, noisy: ArrayLike, clean: ArrayLike, truth: ArrayL
     above, below = figure.subplots(2, height_ratios=(2, 3))
     above.plot(noisy, color="0.55", linewidth=0.5, label="recording")
     above.plot(clean, color="C1", linewidth=1, label="hidden copies")
-    above.set(title=f"The start of {fit.samples:,} samples", xlabel="sample", xmargin=0, ymargin=0.25)
+    above.set(
+        title=f"The start of {fit.samples:,} samples", xlabel="sample", xmargin=0, ymargin=0.25
+    )
     above.legend(frameon=False, ncols=2, loc="upper right")
     draw_waveform(fit, below).plot(truth, "--", color="C1", label="truth")
     below.legend(frameon=False)

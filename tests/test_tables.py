@@ -1,0 +1,80 @@
+"""Delimited text as people save it."""
+
+import numpy as np
+import pytest
+
+from onepath.io.traces import read_trace
+
+VALUES = np.round(np.random.default_rng(0).standard_normal(30), 4)
+
+
+def rows(pattern, mark="."):
+    lines = (pattern.format(i=i, v=v) for i, v in enumerate(VALUES))
+    return "".join(line.replace(".", mark) + "\n" for line in lines)
+
+
+def read(tmp_path, text, column=None):
+    (tmp_path / "table.csv").write_bytes(text.encode())
+    return read_trace(tmp_path / "table.csv", column=column)
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        (rows("{v}"), None),
+        ("\n\n" + rows("{v}") + "\n\n", None),
+        ("\ufeffmV\r\n" + rows("{v}\r"), "mv"),
+        ("Voltage (mV)\n" + rows("{v}"), None),
+        ("mV\n" + rows("{v}", ","), None),
+        (rows("{v}", ","), None),
+        ("0\n" + rows("{v}"), None),
+        (",0\n" + rows("{i},{v}"), None),
+        ("t,v\n" + rows("{i},{v}"), None),
+        ("t, v\n" + rows("{i}, {v}"), "v"),
+        ("a;b\n" + rows("1.5;{v}", ","), "b"),
+        ("a\tb\n" + rows("{v}\t{v}"), "1"),
+        ("  a    b\n" + rows("  1.0  {v:9.4f} "), "b"),
+        ('"","x"\n' + rows('"{i}","{v}"'), None),
+        ("Run 7 of 2026\n\nt,v\ns,mV\n" + rows("{i},{v}"), "v"),
+        ("Cell 3,,\n,,\nt,v,w\n" + rows("{i},{v},2") + ",,\n", "v"),
+        ("# a, b\ndate,v\n" + rows("2026-01-01 10:00:{i:02},{v}\n# note"), None),
+        ("t,v\n" + rows("{i},{v}\n") + "Total,12.5\n", "v"),
+        ("t,v,\n" + rows("{i},{v},"), "v"),
+    ],
+)
+def test_the_same_numbers_come_out(tmp_path, text, column):
+    np.testing.assert_array_equal(read(tmp_path, text, column), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern", "hole"),
+    [("v", "{v}", ""), ("v", "{v}", "NA"), ("t,v", "{i},{v}", "0,"), ("t,v", "{i},{v}", "0, ")],
+)
+@pytest.mark.parametrize("row", [0, 3])
+def test_an_empty_cell_is_a_missing_sample(tmp_path, header, pattern, hole, row):
+    lines = rows(pattern).splitlines()
+    lines[row] = hole
+    expected = np.where(np.arange(30) == row, np.nan, VALUES)
+    if not hole and row == 0:
+        expected = VALUES[1:]  # blank lines around the data are skipped
+    np.testing.assert_array_equal(read(tmp_path, "\n".join([header, *lines]), "v"), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "message"),
+    [
+        ("", None, "no rows of numbers"),
+        ("just words\n", None, "no rows of numbers"),
+        ("a,b\n" + rows("{v},{v}"), None, r"several columns.*0 \(a\), 1 \(b\)"),
+        ("a,b\n" + rows("{v},{v}"), "c", "no column of numbers 'c'"),
+        ("a,a\n" + rows("{v},{v}"), "a", "several columns are named"),
+        (rows("{v}") + "oops\n" + rows("{v}"), None, "data row 31 has 'oops'"),
+        (rows("{i},{v}") + "1,2,3\n", None, "data row 31 has 3 cells"),
+        ("12,5\n7,25\n" * 20, None, "two integers or one number"),
+        ("t;v\n" + "1;1,234\n2;987\n" * 20, "v", "decimals or thousands"),
+        ("a\0b", None, "not UTF-8 text"),
+    ],
+)
+def test_what_is_unclear_is_named(tmp_path, text, column, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text, column)
