@@ -39,6 +39,8 @@ def read(tmp_path, text, column=None):
         ("Cell 3,,\n,,\nt,v,w\n" + rows("{i},{v},2") + ",,\n", "v"),
         ("# a, b\ndate,v\n" + rows("2026-01-01 10:00:{i:02},{v}\n# note"), None),
         ("t,v\n" + rows("{i},{v}\n") + "Total,12.5\n", "v"),
+        ("t,v\n" + rows("{i},{v}").replace("0", "zero", 1), "v"),
+        ("time,450\n" + rows("{i},{v}").replace("-", "−"), "450"),
         ("t,v,\n" + rows("{i},{v},"), "v"),
     ],
 )
@@ -48,7 +50,13 @@ def test_the_same_numbers_come_out(tmp_path, text, column):
 
 @pytest.mark.parametrize(
     ("header", "pattern", "hole"),
-    [("v", "{v}", ""), ("v", "{v}", "NA"), ("t,v", "{i},{v}", "0,"), ("t,v", "{i},{v}", "0, ")],
+    [
+        ("v", "{v}", ""),
+        ("v", "{v}", "NA"),
+        ("v", "{v}", "#DIV/0!"),
+        ("t,v", "{i},{v}", "0,"),
+        ("t,v", "{i},{v}", "0, "),
+    ],
 )
 @pytest.mark.parametrize("row", [0, 3])
 def test_an_empty_cell_is_a_missing_sample(tmp_path, header, pattern, hole, row):

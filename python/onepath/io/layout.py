@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 #: Cells that stand for a missing sample.
-MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "null", "NULL", "None")
+MISSING = (
+    *("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None"),
+    *("#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "#NAME?", "#NULL!"),
+)
+COMMENT = re.compile(r"(?m)^[ \t]*#(?!N/A|[A-Z/0]+[!?]).*\n?")
 SPACES = " "
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -24,8 +28,8 @@ class Layout:
 
 
 def find_layout(lines: list[str]) -> Layout:
-    """The layout that the first lines of a file show. Comment lines must start with '#'."""
-    content = {i: line for i, line in enumerate(lines) if line.strip() and line.lstrip()[0] != "#"}
+    """The layout that the first lines of a file show."""
+    content = {i: line for i, line in enumerate(lines) if line.strip() and not COMMENT.match(line)}
     separator = _separator(list(content.values()))
     rows = {i: split(line, separator) for i, line in content.items()}
     with_numbers = [row for row in rows.values() if any(map(is_number, row))]
@@ -45,6 +49,12 @@ def find_layout(lines: list[str]) -> Layout:
     if first_row is None:
         raise ValueError("found no column of numbers")
     header = [row for i, row in rows.items() if i < first_row]
+    # A row with some numbers, right above the data, is data with a fault and not a header.
+    while header and len(header[-1]) == width and any(is_number(header[-1][c]) for c in numeric):
+        if len(header) == 1 and not any(header[0][c] in MISSING for c in numeric):
+            break  # names such as "time,450,520"
+        header.pop()
+        first_row = list(rows)[len(header)]
     if _is_default_header(rows[first_row], body):
         header, first_row = [rows[first_row]], first_row + 1
     names = _names(header, width)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pyarrow import csv
 
 from onepath._arguments import Floats
-from onepath.io.layout import MISSING, SPACES, Layout, find_layout, is_number, split
+from onepath.io.layout import COMMENT, MISSING, SPACES, Layout, find_layout, is_number, split
 
 _HEAD_LINES = 1000
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
@@ -18,7 +18,7 @@ _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 def read_column(path: Path, column: str | None) -> Floats:
     """One column, chosen by name or index, with NaN for each empty cell."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("−", "-")
     try:
         if "\0" in text[:4096]:
             raise ValueError("it is not UTF-8 text, .npy or .npz")
@@ -57,7 +57,7 @@ def _choose(layout: Layout, column: str | None) -> int:
 def _parse(body: str, layout: Layout, column: int) -> Floats:
     single = len(layout.names) == 1
     if "#" in body:
-        body = re.sub(r"(?m)^[ \t]*#(?!N/A).*\n?", "", body)
+        body = COMMENT.sub("", body)
     if layout.separator == SPACES:
         body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", SPACES, body))
     body = _without_footer(body, layout.separator)
@@ -76,8 +76,11 @@ def _parse(body: str, layout: Layout, column: int) -> Floats:
 
 def _read(body: str, layout: Layout, column: int, *, keep_empty_lines: bool) -> Floats:
     names = [str(c) for c in range(len(layout.names))]
+    # Arrow's threads may drop the buffer late. If Python owned it, that could abort at exit.
+    buffer = pa.BufferOutputStream()
+    buffer.write(f"{body}\n".encode())
     table = csv.read_csv(
-        pa.BufferReader(f"{body}\n".encode()),
+        pa.BufferReader(buffer.getvalue()),
         csv.ReadOptions(column_names=names),
         csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=not keep_empty_lines),
         csv.ConvertOptions(

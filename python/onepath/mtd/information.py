@@ -9,6 +9,8 @@ from onepath.mtd.residuals import residuals, score
 
 #: The most numbers that the blocks' sums may hold together.
 _MOST_SUMS = 1 << 21
+#: A prior that was learned from the same data is too sure of itself, so errors count it less.
+_PRIOR_TRUST = 0.1
 
 
 def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
@@ -31,7 +33,9 @@ def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
     # The inverse of an outer product of B scores in k dimensions is too large by B / (B − k).
     information = (trust * outer + (1 - trust) * shape) / (1 - trust * count / rows)
     free = np.flatnonzero(estimate.problem.known.free(estimate.model))
-    precision = estimate.with_prior(information)[np.ix_(free, free)]
+    precision = estimate.with_prior(information)
+    precision[:size, :size] -= (1 - _PRIOR_TRUST) * estimate.prior.precision
+    precision = precision[np.ix_(free, free)]
     unit = np.sqrt(precision.diagonal()) + 1e-150
     scaled = precision / np.outer(unit, unit) + 1e-12 * np.eye(len(free))
     inverse = np.linalg.inv(scaled).diagonal()[:size] / unit[:size] ** 2
