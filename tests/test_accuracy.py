@@ -84,6 +84,12 @@ def test_the_heartbeat(ecg, level, bound):
     assert np.median([ecg.error(fit.signal) for fit in fits]) < bound
 
 
+@pytest.mark.parametrize("seconds", [30, 60, 180])
+def test_a_short_clean_ecg_is_detected(ecg, seconds):
+    for begin in range(0, 500_000, 100_000):
+        assert op.recover(ecg.lead[begin : begin + 360 * seconds], 128).detected
+
+
 def test_the_heartbeats_are_located(ecg):
     centres = op.recover(ecg.lead, 128).locate(ecg.lead).centres
     matched = (np.abs(centres[:, None] - ecg.beats).min(axis=1) <= 18).sum()  # 50 ms

@@ -55,6 +55,7 @@ def test_noise_free_data(size, smooth):
     if size > 1:
         assert cases.error(fit.signal, truth) < 1e-5
         assert fit.copies == pytest.approx(len(simulation.positions), abs=0.5)
+        assert fit.stderr.max() < 1e-3
 
 
 def test_nan_valid_and_masked_arrays_agree(easy):
@@ -78,10 +79,22 @@ def test_separate_recordings(easy, pieces):
     assert fit.copies == pytest.approx(len(simulation.positions), rel=0.03)
 
 
+@pytest.mark.parametrize("value", [-300, -9999, 1e300])
+def test_a_stray_value_is_left_out(easy, value):
+    truth, simulation, _ = easy
+    fit = op.recover(np.where(np.arange(60_000) == 5000, value, simulation.data), 8)
+    assert fit.detected
+    assert cases.error(fit.signal, truth) < 0.03
+    assert "left out" in fit.warnings[0]
+
+
 def test_known_values_are_held(easy):
     truth, simulation, _ = easy
-    fit = op.recover(simulation.data, 8, sigma=0.5, activity=0.05, baseline=0, noise="white")
+    fit = op.recover(
+        simulation.data, 8, sigma=np.float32(0.5), activity=0.05, baseline=0, noise="white"
+    )
     assert (fit.noise_sd, fit.activity, fit.baseline, len(fit.noise_ar)) == (0.5, 0.05, 0, 0)
+    assert type(fit.innovation_sd) is float
     assert fit.innovation_sd == pytest.approx(0.5)
     assert cases.error(fit.signal, truth) < 0.03
     assert len(op.recover(simulation.data, 8, noise=3).noise_ar) == 3

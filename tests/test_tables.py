@@ -41,6 +41,10 @@ def read(tmp_path, text, column=None):
         ("t,v\n" + rows("{i},{v}\n") + "Total,12.5\n", "v"),
         ("t,v\n" + rows("{i},{v}").replace("0", "zero", 1), "v"),
         ("time,450\n" + rows("{i},{v}").replace("-", "−"), "450"),
+        ("# t v\n" + rows("{i} {v}"), "v"),
+        ('"v"\n' + rows('"{i}" {v}'), "v"),
+        ("t,v\n" + rows("{i},{v},"), "v"),
+        (rows("{v}\r\r"), None),
         ("t,v,\n" + rows("{i},{v},"), "v"),
     ],
 )
@@ -48,11 +52,24 @@ def test_the_same_numbers_come_out(tmp_path, text, column):
     np.testing.assert_array_equal(read(tmp_path, text, column), VALUES)
 
 
+@pytest.mark.parametrize(("header", "pattern"), [("0", "{1}"), ("My recording", "{0},{1}")])
+def test_integers(tmp_path, header, pattern):
+    counts = (2000 + 30 * VALUES).astype(int)
+    text = "\n".join([header, *(pattern.format(*row) for row in enumerate(counts))])
+    np.testing.assert_array_equal(read(tmp_path, text), counts)
+
+
+def test_a_column_may_begin_late(tmp_path):
+    values = read(tmp_path, "t,v\n" + "".join(f"{i},\n" for i in range(1500)) + rows("9,{v}"))
+    np.testing.assert_array_equal(values, np.r_[np.full(1500, np.nan), VALUES])
+
+
 @pytest.mark.parametrize(
     ("header", "pattern", "hole"),
     [
         ("v", "{v}", ""),
         ("v", "{v}", "NA"),
+        ("v", "{v}", '""'),
         ("v", "{v}", "#DIV/0!"),
         ("t,v", "{i},{v}", "0,"),
         ("t,v", "{i},{v}", "0, "),
@@ -74,12 +91,16 @@ def test_an_empty_cell_is_a_missing_sample(tmp_path, header, pattern, hole, row)
         ("", None, "no rows of numbers"),
         ("just words\n", None, "no rows of numbers"),
         ("a,b\n" + rows("{v},{v}"), None, r"several columns.*0 \(a\), 1 \(b\)"),
-        ("a,b\n" + rows("{v},{v}"), "c", "no column of numbers 'c'"),
+        ("a,b\n" + rows("{v},{v}"), "c", "no column 'c'"),
         ("a,a\n" + rows("{v},{v}"), "a", "several columns are named"),
         (rows("{v}") + "oops\n" + rows("{v}"), None, "data row 31 has 'oops'"),
         (rows("{i},{v}") + "1,2,3\n", None, "data row 31 has 3 cells"),
         ("12,5\n7,25\n" * 20, None, "two integers or one number"),
         ("t;v\n" + "1;1,234\n2;987\n" * 20, "v", "decimals or thousands"),
+        ("t,v\n" + rows("{i},{v} mV"), None, "rise like row numbers"),
+        ("t,v\n" + rows("{i},{v} mV"), "v", "data row 1 has '0.1257 mV'"),
+        ("My recording\n" + "12,5\n7,25\n" * 20, None, "two integers or one number"),
+        ("1.5,2.5,0.5\n", None, "single row"),
         ("a\0b", None, "not UTF-8 text"),
     ],
 )

@@ -31,7 +31,7 @@ void check(const Recording& recording, const Model& model, const PassOptions& op
   const auto finite = [](double value) { return std::isfinite(value); };
   require(!model.signal.empty() && std::ssize(model.signal) <= max_signal_size,
           "the signal must have between 1 and 16384 samples");
-  require(std::ssize(model.signal) <= recording.length(), "the signal must fit in the recording");
+  require(recording.length() > 0, "the recording is empty");
   require(std::ranges::all_of(model.signal, finite), "the signal must be finite");
   require(model.activity > 0 && model.activity < 1, "activity must lie strictly between 0 and 1");
   require(model.sigma > 0 && finite(model.sigma), "sigma must be positive and finite");

@@ -43,7 +43,7 @@ def find_layout(lines: list[str]) -> Layout:
     def is_data(row: list[str]) -> bool:
         cells = [row[c] for c in numeric if c < len(row)]
         readable = all(is_number(cell) or cell in MISSING for cell in cells)
-        return len(row) == width and readable and any(cells)
+        return len(row) == width and readable and (any(cells) or width == 1)
 
     first_row = next((i for i, row in rows.items() if is_data(row)), None)
     if first_row is None:
@@ -57,7 +57,12 @@ def find_layout(lines: list[str]) -> Layout:
         first_row = list(rows)[len(header)]
     if _is_default_header(rows[first_row], body):
         header, first_row = [rows[first_row]], first_row + 1
-    names = _names(header, width)
+    comments = [line.lstrip("# ") for line in lines[:first_row] if COMMENT.match(line)]
+    if not header and comments and len(split(comments[-1], separator)) == width:
+        header = [split(comments[-1], separator)]  # as numpy.savetxt writes it
+    empty = [c for c in range(width) if all(row[c] in MISSING for row in body)]
+    names = _names(header, width, padded=width - 1 in empty)
+    numeric = sorted(numeric + [c for c in empty if names[c]])  # their numbers may come later
     cells = [row[c] for row in body for c in numeric]
     decimal = _decimal_mark(cells)
     counters = [c for c in numeric if _counts([row[c] for row in body])]
@@ -99,11 +104,10 @@ def _separator(lines: list[str]) -> str:
 def _comma_in_pairs(lines: list[str], later: list[str]) -> str:
     """Rows such as 12,5 are two columns of integers, or one with a decimal comma."""
     header = [line for line in lines[: len(lines) // 2] if not is_number(line.strip())]
-    if header:
-        return "," if "," in header[-1] else ";"
-    if _counts([line.split(",")[0] for line in later]):
+    if (header and "," in header[-1]) or _counts([line.split(",")[0] for line in later]):
         return ","
-    if any("," not in line or re.match(r"-0,|.*,0\d", line) for line in later):
+    names_a_column = header and re.fullmatch(r"\S+( [(\[].*)?", header[-1].strip())
+    if names_a_column or any("," not in line or re.match(r"-0,|.*,0\d", line) for line in later):
         return ";"
     raise ValueError(
         f"{later[0].strip()!r} could be two integers or one number with a decimal comma; "
@@ -129,19 +133,25 @@ def _mostly_numbers(cells: list[str]) -> bool:
 def _is_default_header(row: list[str], body: list[list[str]]) -> bool:
     """pandas names unnamed columns 0, 1, …, which would pass for samples."""
     labels = row[1:] if row[0] == "" else row
-    counts_up = labels == [str(i) for i in range(len(labels))]
-    return counts_up and (row[0] == "" or all("." in other[-1] for other in body))
+    if not labels or labels != [str(i) for i in range(len(labels))]:
+        return False
+    last = [other[-1] for other in body if is_number(other[-1])]
+    values = [float(cell.replace(",", ".")) for cell in last] or [0]
+    spread = max(values) - min(values)
+    plausible = min(values) - spread <= len(labels) - 1 <= max(values) + spread
+    return row[0] == "" or not plausible or all("." in cell for cell in last)
 
 
-def _names(header: list[list[str]], width: int) -> list[str]:
+def _names(header: list[list[str]], width: int, *, padded: bool) -> list[str]:
     """The first full row above the data. A title lies above it, and a row of units below."""
     if width == 1:
         return header[-1][:1] if header else [""]
     for row in header:
         if len(row) == width and sum(map(bool, row)) >= max(width - 1, 1) and any(row[1:]):
             return row
-    if header and len(header[-1]) == width - 1 > 1:  # R leaves out the name of its row names
-        return ["", *header[-1]]
+    if header and len(header[-1]) == width - 1:
+        # Rows end with a separator, or begin with row names, for which R writes no name.
+        return [*header[-1], ""] if padded else ["", *header[-1]]
     return [""] * width
 
 

@@ -18,13 +18,17 @@ _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 def read_column(path: Path, column: str | None) -> Floats:
     """One column, chosen by name or index, with NaN for each empty cell."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("−", "-")
+    text = path.read_bytes().decode("utf-8-sig", errors="replace").replace("−", "-")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     try:
         if "\0" in text[:4096]:
             raise ValueError("it is not UTF-8 text, .npy or .npz")
         head = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
         layout = find_layout(head)
         start = sum(len(line) + 1 for line in head[: layout.first_row])
+        if len(layout.names) > 1 and not any(head[layout.first_row + 1 :]):
+            raise ValueError("it has a single row; save the samples as a column")
         return _parse(text[start:], layout, _choose(layout, column))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
@@ -38,7 +42,9 @@ def _choose(layout: Layout, column: str | None) -> int:
     names = layout.names
     listing = ", ".join(f"{c} ({names[c]})" if names[c] else str(c) for c in layout.numeric[:12])
     if column is None:
-        signals = [c for c in layout.numeric if c not in layout.counters] or layout.numeric
+        signals = [c for c in layout.numeric if c not in layout.counters or len(names) == 1]
+        if not signals:
+            raise ValueError("its only numbers rise like row numbers or times; choose a --column")
         if len(signals) > 1:
             raise ValueError(f"it has several columns of numbers; choose --column from {listing}")
         return signals[0]
@@ -49,8 +55,8 @@ def _choose(layout: Layout, column: str | None) -> int:
         matches = [int(column)]
     if len(matches) > 1:
         raise ValueError(f"several columns are named {column!r}; choose one by its index")
-    if not matches or matches[0] not in layout.numeric:
-        raise ValueError(f"it has no column of numbers {column!r}; choose from {listing}")
+    if not matches:
+        raise ValueError(f"it has no column {column!r}; choose from {listing}")
     return matches[0]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from onepath._arguments import real_array
 from onepath.io.arrays import read_npy, read_npz
 
 
@@ -27,6 +28,8 @@ def read_trace(path: Path, *, column: str | None = None, key: str | None = None)
 
 
 def _array_of(arrays: dict[str, NDArray[Any]], key: str | None, path: Path) -> NDArray[Any]:
+    if not arrays:
+        raise ValueError(f"{path} holds no array")
     if key is None:
         series = [name for name, array in arrays.items() if array.size > 1]
         key = series[0] if len(series) == 1 else "data"
@@ -36,6 +39,13 @@ def _array_of(arrays: dict[str, NDArray[Any]], key: str | None, path: Path) -> N
 
 
 def _column_of(array: NDArray[Any], column: str | None, path: Path) -> NDArray[Any]:
+    if array.dtype.names:
+        if column not in array.dtype.names:
+            raise ValueError(
+                f"{path} has fields; choose --column from {', '.join(array.dtype.names)}"
+            )
+        array, column = array[column], None
+    array = real_array(str(path), array)
     if array.ndim not in (1, 2):
         raise ValueError(f"{path} has shape {array.shape}, but a trace is 1-D or a table's column")
     table = array.reshape(-1, 1) if array.ndim == 1 or len(array) == 1 else array

@@ -9,10 +9,10 @@ _TRIES = 8
 _ITERATIONS = 40
 
 
-def invert(cumulants: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Signals v on a circle of 2L with Σ_t v[t] v[t+a] v[t+b] ≈ cumulants[a, b], for a, b < L.
+def invert(cumulants: Floats, rng: np.random.Generator) -> Floats:
+    """A signal v on a circle of 2L with Σ_t v[t] v[t+a] v[t+b] ≈ cumulants[a, b], for a, b < L.
 
-    Returns one per random start, the best first, and their misfits. On a circle, a shifted signal
+    The best of several random starts. On a circle, a shifted signal
     fits as well as any other, so no start ends up cut off by the window.
     """
     circle = 2 * len(cumulants)
@@ -31,8 +31,7 @@ def invert(cumulants: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]
         spectra += (fft.fft(fft.irfft(solved, circle)) - spectra) * 0.4
     fitted = spectra[:, :half, None] * spectra[:, None, :] * spectra.conj()[:, total]
     misfits = (np.abs(fitted - target) ** 2).sum(axis=(1, 2))
-    order = misfits.argsort()
-    return fft.ifft(spectra[order]).real.astype(np.float64) * np.cbrt(unit), misfits[order]
+    return np.asarray(fft.ifft(spectra[misfits.argmin()]).real * np.cbrt(unit), np.float64)
 
 
 def _all_lags(cumulants: Floats) -> Floats:

@@ -27,8 +27,12 @@ def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
     rows, count = scores.shape
     trust = min(1.0, rows / (4 * count))
     outer = scores.T @ scores
-    shape = np.diag(outer.diagonal())
     complete = estimate.information[:size, :size]
+    # The noise floor is assumed and not real, so the scores do not show it.
+    outer[:size, :size] += (
+        complete * (estimate.problem.passes.noise_floor / estimate.model.noise.sigma) ** 2
+    )
+    shape = np.diag(outer.diagonal())
     shape[:size, :size] = complete * min(1, outer[:size, :size].trace() / complete.trace())
     # The inverse of an outer product of B scores in k dimensions is too large by B / (B − k).
     information = (trust * outer + (1 - trust) * shape) / (1 - trust * count / rows)

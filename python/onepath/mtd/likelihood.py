@@ -28,8 +28,8 @@ def log_likelihood(
     signal = waveform("signal", signal)
     activity = positive_number("activity", activity, below=1)
     model = (signal, activity, positive_number("sigma", sigma), 0.0, np.empty(0))
-    total = 0.0
-    for trace in traces_of(data):
-        check_size_fits(len(signal), [trace])
+    traces, total = traces_of(data), 0.0
+    check_size_fits(len(signal), traces)
+    for trace in traces:
         total += _core.log_likelihood(_core.Recording((trace,)), model, thread_count(threads))
     return total

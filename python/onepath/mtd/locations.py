@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from onepath import _core
 from onepath._arguments import Floats, Integers, positive_number, thread_count
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
@@ -61,11 +60,12 @@ def locate(
     model = Model(
         fit.template / scale, 0, fit.activity, Noise(fit.noise_ar, fit.innovation_sd / scale)
     )
+    passes = Passes(recording, order, threads)
     if fit.options.baseline is None:
-        model = _with_own_baseline(model, Passes(recording, order, threads))
+        model = _with_own_baseline(model, passes)
 
     parts = [
-        _copies_within(recording, model, begin, threshold, threads)
+        _copies_within(passes, model, begin, threshold)
         for begin in range(0, recording.core.length, _CHUNK)
     ]
     sites, probability, amplitude = (np.concatenate(field) for field in zip(*parts, strict=True))
@@ -95,15 +95,13 @@ def _with_own_baseline(model: Model, passes: Passes) -> Model:
 
 
 def _copies_within(
-    recording: Recording, model: Model, begin: int, threshold: float, threads: int
+    passes: Passes, model: Model, begin: int, threshold: float
 ) -> tuple[Integers, Floats, Floats]:
     """Sites, probabilities and amplitudes of the copies that start in one chunk of the axis."""
-    whitened = model.whitened_signal
+    recording, whitened = passes.recording, model.whitened_signal
     first = begin - 2 * model.size
     end = min(begin + _CHUNK, recording.core.length) + 2 * model.size
-    marginals = _core.marginals(
-        recording.core, model.for_core(), first, end, verify=False, threads=threads
-    )
+    marginals = passes.marginals(model, first, end)
     sites, probability = _modes(marginals, _tolerance(whitened, model.size), threshold)
     own = (sites + first >= begin) & (sites + first < begin + _CHUNK)
     sites, probability = sites[own], probability[own]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onepath import _core
 from onepath._arguments import Floats
@@ -112,6 +113,12 @@ class Passes:
         log_likelihood, copies, certainty, overlaps, window, cross = fields
         log_likelihood = log_likelihood - products[..., -1, -1] * floor**2 / 2
         return Sums(length, log_likelihood, copies, certainty, overlaps, window, cross, products)
+
+    def marginals(self, model: Model, begin: int, end: int) -> NDArray[np.float32]:
+        """The probability that a copy starts at each of these positions of the axis."""
+        return _core.marginals(
+            self.recording.core, model.for_core(), begin, end, verify=False, threads=self.threads
+        )
 
     def _products(self, blocks: int, length: int) -> Floats:
         key = (self.memory, blocks, length)

@@ -66,32 +66,10 @@ class Recording:
         )
         return replace(self, traces=tuple(parts))
 
-    def without_long_gaps(self) -> "Recording":
-        """Cut out long stretches of missing samples, which would only cost time."""
-        joined, cell = Recording(self.traces), 4 * self.gap + 256
-        if joined.core.sample_range(1)[0] > self.samples - cell:
-            return self
-        present = np.concatenate(
-            [
-                np.logical_or.reduceat(~np.isnan(chunk), np.arange(0, len(chunk), cell))
-                for chunk in joined.chunks(64 * cell)
-            ]
-        )
-        edges = cell * np.flatnonzero(np.diff(present, prepend=False, append=False))
-        return self.select(zip(edges[::2], edges[1::2], strict=True))
-
     def chunks(self, length: int) -> Iterator[Floats]:
         """The axis in consecutive pieces, with NaN where a sample is missing."""
         for begin in range(self.gap, self.core.length - self.gap, length):
             yield self.core.read(begin, min(begin + length, self.core.length - self.gap))
-
-
-def standardised(traces: Sequence[Trace], gap: int, threads: int) -> Recording:
-    """A recording whose samples span [−1, 1], so that no result depends on the user's units."""
-    lowest, highest = finite_range(traces, threads)
-    if lowest == highest:
-        raise ValueError(f"the data is constant: every usable sample is {lowest:g}")
-    return Recording(tuple(traces), gap, lowest / 2 + highest / 2, highest / 2 - lowest / 2)
 
 
 def finite_range(traces: Sequence[Trace], threads: int) -> tuple[float, float]:

@@ -20,8 +20,9 @@ from onepath.mtd.model import Known
 from onepath.mtd.options import Options
 from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
 from onepath.mtd.passes import Passes
+from onepath.mtd.preparation import prepare
 from onepath.mtd.progress import Progress
-from onepath.mtd.recording import Data, check_size_fits, standardised, traces_of
+from onepath.mtd.recording import Data, check_size_fits, traces_of
 from onepath.mtd.report import report
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Search
@@ -69,7 +70,7 @@ def recover(
     noise
         ``"white"``, the order of an autoregressive model, or ``"auto"`` to choose one up to 8.
     start
-        A rough waveform of length `size`, in the data's units, to refine in place of a search.
+        A rough waveform of length `size`, above the baseline, to refine in place of a search.
     rate
         Samples a second, for plots and event times.
     rng
@@ -90,8 +91,10 @@ def recover(
     options = _checked_options(size, method, sigma, activity, noise, baseline, rate)
     size, threads = options.size, thread_count(threads)
     template = None if start is None else waveform("start", start)
-    if template is not None and (len(template) != size or not template.any()):
-        raise ValueError(f"start must have {size} samples, not all zero, but has {len(template)}")
+    if template is not None and len(template) != size:
+        raise ValueError(f"start must have {size} samples, but has {len(template)}")
+    if template is not None and not template.any():
+        raise ValueError("start must not be all zero")
     traces = traces_of(data, valid)
     check_size_fits(size, traces)
     if size > MAX_SIZE:
@@ -99,7 +102,7 @@ def recover(
 
     order = options.noise_order
     gap = size + (HIGHEST_ORDER if order is None else order)
-    recording = standardised(traces, gap, threads).without_long_gaps()
+    recording, artefacts = prepare(traces, gap, threads)
     tracker = Progress(progress)
     passes = Passes(recording, 0, threads, tracker.count_pass)
     memory = affordable_order(passes, size) if order is None else order
@@ -108,6 +111,7 @@ def recover(
         raise ValueError(f"too few consecutive usable samples for a noise model of order {memory}")
 
     offset, scale = recording.offset, recording.scale
+    baseline, sigma = options.baseline, options.sigma
     search = Search(
         passes,
         size,
@@ -119,7 +123,8 @@ def recover(
         progress=tracker,
     )
     with serial_blas():
-        return report(search.run(), options, given=sum(len(trace.samples) for trace in traces))
+        given = sum(len(trace.samples) for trace in traces)
+        return report(search.run(), options, given=given, artefacts=artefacts)
 
 
 def _checked_options(

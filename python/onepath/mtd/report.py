@@ -8,6 +8,7 @@ from onepath._arguments import Floats
 from onepath.mtd.information import block_scores, standard_errors
 from onepath.mtd.objective import Estimate
 from onepath.mtd.options import Options
+from onepath.mtd.passes import Passes
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome
 from onepath.mtd.verdict import LEAST_TILES
@@ -16,7 +17,7 @@ from onepath.mtd.verdict import LEAST_TILES
 _DISAGREEMENT = 10
 
 
-def report(outcome: Outcome, options: Options, *, given: int) -> Recovery:
+def report(outcome: Outcome, options: Options, *, given: int, artefacts: int) -> Recovery:
     """`given` counts the samples that were passed in, usable or not."""
     estimate = outcome.estimate
     model, sums, passes = estimate.model, estimate.sums, estimate.problem.passes
@@ -33,7 +34,7 @@ def report(outcome: Outcome, options: Options, *, given: int) -> Recovery:
         stderr=scale * stderr,
         detected=outcome.verdict.detected,
         pvalue=outcome.verdict.pvalue,
-        copies=coverage * usable / model.size,
+        copies=coverage * recording.samples / model.size,
         coverage=coverage,
         activity=model.activity,
         baseline=recording.offset + scale * baseline
@@ -46,7 +47,10 @@ def report(outcome: Outcome, options: Options, *, given: int) -> Recovery:
         log_likelihood=float(sums.log_likelihood - sums.observed * np.log(scale)),
         samples=usable,
         missing=given - usable,
-        warnings=tuple(_warnings(outcome, scores, options.sigma, scale * estimate.noise_sd)),
+        warnings=(
+            *_doubts_on_fit(outcome, scores, options.sigma),
+            *_doubts_on_data(passes, artefacts),
+        ),
         options=options,
     )
 
@@ -83,30 +87,45 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, float, 
     return average + model.baseline - baseline, baseline, stderr
 
 
+def _doubts_on_data(passes: Passes, artefacts: int) -> Iterator[str]:
+    if artefacts:
+        yield f"{artefacts} short stretch(es) with values far beyond all others were left out."
+    usable = passes.with_memory(0).observed
+    if usable < 0.6 * passes.recording.samples and passes.with_memory(1).observed < usable / 10:
+        yield "Few usable samples are neighbours, so parts of the waveform may be misaligned."
+
+
 def _misled_by_noise(estimate: Estimate, scores: Floats) -> bool:
     """Whether outliers were taken for the waveform, or the noise is wild enough to distort it."""
     model = estimate.model
     if model.size > 2 and (model.signal**2).max() > 0.8 * model.signal @ model.signal:
-        return bool(estimate.sums.copies > 100 and estimate.sums.information_share > 0.2)
+        return estimate.sums.information_share > 0.2
     spread = (scores[:, model.size + 2] ** 2).sum() / (2 * estimate.sums.observed)
     whitened = model.whitened_signal / model.noise.sigma
     unmistakable = whitened @ whitened - (whitened**2).max() > 100
     return bool(spread > 2 and not unmistakable)
 
 
-def _warnings(
-    outcome: Outcome, scores: Floats, sigma: float | None, noise_sd: float
-) -> Iterator[str]:
-    verdict = outcome.verdict
+def _likeness(first: Floats, second: Floats) -> float:
+    """The correlation at the best shift."""
+    norms = np.linalg.norm(first) * np.linalg.norm(second) + 1e-300
+    return float(np.correlate(first, second, "full").max() / norms)
+
+
+def _doubts_on_fit(outcome: Outcome, scores: Floats, sigma: float | None) -> Iterator[str]:
+    verdict, estimate = outcome.verdict, outcome.estimate
+    noise_sd = estimate.noise_sd * estimate.problem.passes.recording.scale
     if verdict.tiles < LEAST_TILES:
         yield "The recording is too short to test the waveform; that takes about 60 times its size."
     elif not verdict.detected:
         yield "No waveform was detected: the one shown may have been fitted to noise."
         if verdict.periodic:
             yield "The data has strictly periodic parts. They were taken for hum, not for copies."
+    elif _likeness(outcome.tested, estimate.model.signal) < 0.6:
+        yield "Half of the data gave another waveform than all of it. Look for artefacts."
     elif not outcome.converged:
         yield "The fit did not converge, so the waveform may be less accurate than stderr says."
-    if verdict.tiles >= LEAST_TILES and _misled_by_noise(outcome.estimate, scores):
+    if verdict.tiles >= LEAST_TILES and _misled_by_noise(estimate, scores):
         yield (
             "The noise seems skewed, spiky or of changing loudness, which can distort a waveform. "
             "Mask the loud stretches, or clip the outliers."

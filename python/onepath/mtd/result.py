@@ -42,7 +42,7 @@ class Recovery:
     warnings
         What the data could not tell, as sentences.
     options
-        The arguments of the fit.
+        The size, and the values that were fixed.
     """
 
     signal: Floats
@@ -73,9 +73,12 @@ class Recovery:
 
     @property
     def verdict(self) -> str:
-        """The verdict and its p-value, in words."""
-        evidence = "p < 1e-15" if self.pvalue < 1e-15 else f"p ≤ {self.pvalue:.2g}"
-        return f"{'detected' if self.detected else 'not detected'} ({evidence})"
+        """The verdict in words."""
+        if not self.detected:
+            return "not detected"
+        return (
+            "detected (p < 1e-15)" if self.pvalue < 1e-15 else f"detected (p ≤ {self.pvalue:.2g})"
+        )
 
     def __repr__(self) -> str:
         peak = int(np.abs(self.signal).argmax())

@@ -31,6 +31,7 @@ class Outcome:
     estimate: Estimate
     verdict: Verdict
     converged: bool
+    tested: Floats  #: the signal as it was when the verdict was made
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,7 @@ class Search:
 
     def run(self) -> Outcome:
         estimate, verdict, searched = self._find()
+        tested = estimate.model.signal
         budget = 200 if verdict.detected else 30
         for level, passes in enumerate(self._growing_parts(searched)):
             self.progress.begin("refining", up_to=0.95)
@@ -65,7 +67,7 @@ class Search:
         if self.sigma is not None:
             ascent = Ascent(_with_noise_sd(estimate, self.sigma), learn=False)
             estimate = ascent.run(passes=budget, tolerance=0.005)
-        return Outcome(estimate, verdict, ascent.settled)
+        return Outcome(estimate, verdict, ascent.settled, tested)
 
     def _find(self) -> tuple[Estimate, Verdict, int]:
         """The best estimate from as little data as gives a clear verdict, and how much that was."""
@@ -77,7 +79,7 @@ class Search:
             if training.observed < max(4 * self.size, 20 * training.memory):
                 continue
             best = self._race(Problem(training, self.known), best)
-            verdict = judge(held_out.recording, best.model.signal, self.whole.memory, self.rng)
+            verdict = judge(training, held_out.recording, best.model, self.rng)
             if verdict.pvalue < _CONCLUSIVE:
                 break
         if best is None:

@@ -59,8 +59,8 @@ def _from_cumulants(passes: Passes, size: int, width: int, rng: np.random.Genera
         binned = whitened[: len(chunk) // width * width].reshape(-1, width).mean(axis=1)
         products += _core.triple_products(_core.Recording(((binned, None),)), lags, passes.threads)
         count += len(binned)
-    circular, _ = bispectrum.invert(products / count * lags / _DENSE, rng)
-    whitened = fft.irfft(fft.rfft(circular[0]), 2 * lags * width) * width * noise.sigma
+    circular = bispectrum.invert(products / count * lags / _DENSE, rng)
+    whitened = fft.irfft(fft.rfft(circular), 2 * lags * width) * width * noise.sigma
     return from_template(passes, _unwhitened(whitened, noise, size), _DENSE, white=False)
 
 

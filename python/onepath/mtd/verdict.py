@@ -6,20 +6,27 @@ matched filter is skewed. Each tile of the data gives an odd function of that ou
 copies, the signs of those values are coin flips, whatever the noise's colour, tails or loudness.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, linalg, special
 
 from onepath._arguments import Floats
 from onepath.mtd import hum
+from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
+from onepath.mtd.passes import Passes
 from onepath.mtd.recording import Recording
 
 SIGNIFICANCE = 0.01
 #: Fewer coin flips than this cannot reach that significance.
 LEAST_TILES = 10
 _BATCH = 1 << 18
+_TRAINING_BATCHES = 16
 
 
 @dataclass(frozen=True)
@@ -33,20 +40,27 @@ class Verdict:
         return self.pvalue < SIGNIFICANCE
 
 
-def judge(held_out: Recording, signal: Floats, order: int, rng: np.random.Generator) -> Verdict:
-    """Test for copies of `signal`, in noise that a filter of this `order` whitens."""
-    size = len(signal)
+def judge(training: Passes, held_out: Recording, model: Model, rng: np.random.Generator) -> Verdict:
+    """Test for copies of the signal of a model that was fitted to `training`."""
+    order, size = training.memory, model.size
     length = int(np.clip(held_out.samples // 64, max(3 * size, 32), max(32 * size, 2048)))
+    batches = partial(_batches, length=length, least=max(size, 2 * order + 8), order=order, rng=rng)
+    padded = fft.next_fast_len(length + size + order, real=True)
+
+    # Ranks distort a strong waveform, so the filter is what the copies look like after them.
+    spectrum = np.zeros(padded // 2 + 1, complex)
+    for begin, used, whitened, _ in islice(batches(training.recording), _TRAINING_BATCHES):
+        marginals = training.marginals(model, begin, begin + len(used) * length)
+        weights = fft.rfft(marginals.reshape(-1, length)[used], padded)
+        spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=0)
+    matched = fft.rfft(fft.irfft(spectrum, padded)[: size + order], padded).conj()
+
     # About the largest output that noise alone gives. What lies beyond it tells of sparse copies.
     threshold = np.sqrt(2 * np.log(held_out.samples + 1)) - 1
     skews, tails, periodic = [], [], False
-    for chunk in held_out.chunks(max(_BATCH // length, 16) * length):
-        tiles = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan).reshape(-1, length)
-        tiles = tiles[np.isfinite(tiles).sum(axis=1) >= max(size, 2 * order + 8)]
-        if len(tiles) == 0:
-            continue
-        scores, had_lines = _symmetric_scores(tiles, rng)
-        output = _matched_filter(scores, signal, order)
+    for _, _, whitened, had_lines in batches(held_out):
+        output = fft.irfft(fft.rfft(whitened, padded) * matched, padded)
+        output /= np.sqrt((output**2).sum() / (np.count_nonzero(whitened) + 1)) + 1e-300
         skews.append(np.vecdot(output * output, output))
         tails.append((output - output.clip(-threshold, threshold)).sum(axis=1))
         periodic |= had_lines
@@ -64,6 +78,20 @@ def sign_flip_bound(values: Floats) -> float:
     tilts = total / (values @ values) * np.geomspace(1, 64, 25)[:, None]
     log_cosh = np.logaddexp(tilts * values, -tilts * values) - np.log(2)
     return float(np.exp((log_cosh - tilts * values).sum(axis=1).min()))
+
+
+def _batches(
+    recording: Recording, *, length: int, least: int, order: int, rng: np.random.Generator
+) -> Iterator[tuple[int, NDArray[np.bool_], Floats, bool]]:
+    """For each batch of tiles: its position, which tiles have at least `least` samples, their
+    whitened scores, and whether they had spectral lines."""
+    step = max(_BATCH // length, 16) * length
+    for index, chunk in enumerate(recording.chunks(step)):
+        tiles = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan).reshape(-1, length)
+        used = np.isfinite(tiles).sum(axis=1) >= least
+        if used.any():
+            scores, had_lines = _symmetric_scores(tiles[used], rng)
+            yield recording.gap + index * step, used, _whitened(scores, order), had_lines
 
 
 def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:
@@ -91,8 +119,8 @@ def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, 
     return scores, len(lines) > 0
 
 
-def _matched_filter(scores: Floats, signal: Floats, order: int) -> Floats:
-    """Each row's correlation with the signal, both whitened, scaled to unit variance."""
+def _whitened(scores: Floats, order: int) -> Floats:
+    """Centred innovations, and zero where there are none."""
     flat = np.nan_to_num(scores).ravel()
     covariance = np.array([flat[lag:] @ flat[: len(flat) - lag] for lag in range(order + 1)])
     noise = Noise.fit(linalg.toeplitz(covariance), order, floor=0)
@@ -100,8 +128,4 @@ def _matched_filter(scores: Floats, signal: Floats, order: int) -> Floats:
     seen = ~np.isnan(whitened)
     whitened[~seen] = 0
     whitened -= seen * (whitened.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None]
-
-    taps = np.convolve(signal, noise.whitener)
-    padded = fft.next_fast_len(scores.shape[1] + len(taps), real=True)
-    output = fft.irfft(fft.rfft(whitened, padded) * fft.rfft(taps, padded).conj(), padded)
-    return np.asarray(output / np.sqrt((output**2).sum() / max(seen.sum(), 1) + 1e-300))
+    return whitened

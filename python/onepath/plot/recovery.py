@@ -30,7 +30,7 @@ def draw_waveform(fit: Recovery, ax: Axes | None = None) -> Axes:
     )
     ax.set_xlabel("sample" if rate is None else "time (ms)")
     ax.set_ylabel("above the baseline")
-    copies = f", about {fit.copies:,.0f} copies" if fit.detected else ""
+    copies = f"\nabout {fit.copies:,.0f} copies" if fit.detected else ""
     ax.set_title(f"Waveform {fit.verdict}{copies}")
     ax.legend(frameon=False)
     return ax
