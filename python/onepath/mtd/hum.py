@@ -8,10 +8,22 @@ from onepath._arguments import Floats
 #: A train of pulses at a strict period has more lines than this, and so survives their removal.
 _MOST_LINES = 12
 _NEIGHBOURS = 8
+_JOINED, _SLOW_CYCLES = 8, 24
 
 
 def line_frequencies(tiles: Floats) -> Floats:
-    """The strongest narrow peaks of the rows' mean spectrum, in cycles a sample."""
+    """The strongest narrow peaks of the spectrum of consecutive rows, in cycles a sample."""
+    count, length = tiles.shape
+    lines = [_peaks(tiles)]
+    # Harmonics of a period near a row's length stand apart only in longer frames.
+    if count >= 2 * _JOINED:
+        fine = _peaks(tiles[: count // _JOINED * _JOINED].reshape(-1, _JOINED * length))
+        slow = _SLOW_CYCLES / length
+        lines = [lines[0][lines[0] >= slow], fine[fine < slow]]
+    return np.concatenate(lines)[-min(_MOST_LINES, length // 12) :]
+
+
+def _peaks(tiles: Floats) -> Floats:
     count, length = tiles.shape
     power = (np.abs(fft.rfft(tiles * np.hanning(length))) ** 2).mean(axis=0) + 1e-300
     mirrored = np.pad(power, _NEIGHBOURS, mode="reflect")
@@ -21,7 +33,7 @@ def line_frequencies(tiles: Floats) -> Floats:
     is_line = (power > left) & (power > right) & (power > floor * (1.5 + 8 / np.sqrt(count)))
     is_line[:3] = False  # drift
     bins = np.flatnonzero(is_line)
-    bins = bins[np.argsort(-power[bins])[: min(_MOST_LINES, length // 8)]]
+    bins = bins[np.argsort(power[bins])[-_MOST_LINES:]]
     below, peak, above = np.log([left[bins], power[bins], right[bins]])
     return np.asarray((bins + (below - above) / (below - 2 * peak + above) / 2) / length)
 
@@ -31,6 +43,6 @@ def without_lines(tiles: Floats, frequencies: Floats) -> Floats:
     time = np.arange(tiles.shape[1])
     phases = 2 * np.pi * time[:, None] * frequencies
     waves = np.hstack((np.cos(phases), np.sin(phases)))
-    ramp = np.linspace(-1, 1, len(time))[:, None]
-    basis, _ = np.linalg.qr(np.hstack((waves, waves * ramp)))
+    envelopes = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(time)), 3)
+    basis, _ = np.linalg.qr((waves[:, :, None] * envelopes[:, None, :]).reshape(len(time), -1))
     return np.asarray(tiles - tiles @ basis @ basis.T)
