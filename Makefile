@@ -31,9 +31,13 @@ test-cpp: .venv/tools
 	$(BIN)/cmake --build build/cpp --parallel $$(getconf _NPROCESSORS_ONLN)
 	$(BIN)/ctest --test-dir build/cpp --output-on-failure
 
+# The OpenBLAS variables would slow the baselines.
 bench: .venv/onepath
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/speed.py
-	$(BIN)/python bench/accuracy.py
+	$(BIN)/pip install --quiet ".[bench]"
+	for job in recovery mixing; do \
+	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/$${job}_speed.py && \
+	  $(BIN)/python bench/$${job}_accuracy.py || exit; \
+	done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,7 @@
 """Simulated recordings and measures of error, shared by the benchmarks and the tests."""
 
+import sys
+from multiprocessing import Pool
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,15 @@ from onepath import mtd
 
 #: Real recordings, which are not part of the project. What needs them is skipped without them.
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def run_sections(sections):
+    """Calls those that the command line names, or all, each with a pool of processes."""
+    with Pool() as pool:
+        for section in sections:
+            if section.__name__ in sys.argv or len(sys.argv) == 1:
+                section(pool)
+                print(flush=True)
 
 
 def waveform(rng, size, *, smooth=False):

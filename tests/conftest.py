@@ -19,3 +19,10 @@ def ecg():
     if not cases.DATA.exists():
         pytest.skip("the real recordings are not here")
     return cases.Ecg()
+
+
+@pytest.fixture(scope="session")
+def chain_files():
+    if not cases.DATA.exists():
+        pytest.skip("the real chains are not here")
+    return cases.DATA / "chains"

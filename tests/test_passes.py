@@ -7,10 +7,11 @@ from numpy.testing import assert_allclose
 import cases
 import reference
 from onepath import _core, mtd
+from onepath._traces import Trace
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Recording, Trace
+from onepath.mtd.recording import Recording
 from onepath.mtd.residuals import complete_information, score
 
 

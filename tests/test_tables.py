@@ -88,7 +88,7 @@ def test_an_empty_cell_is_a_missing_sample(tmp_path, header, pattern, hole, row)
 @pytest.mark.parametrize(
     ("text", "column", "message"),
     [
-        ("", None, "no rows of numbers"),
+        ("", None, "it is empty"),
         ("just words\n", None, "no rows of numbers"),
         ("a,b\n" + rows("{v},{v}"), None, r"several columns.*0 \(a\), 1 \(b\)"),
         ("a,b\n" + rows("{v},{v}"), "c", "no column 'c'"),

@@ -49,6 +49,7 @@ auto without_gil(int threads, Work work) {
 
 void bind_correlations(py::module_& module);
 void bind_likelihood(py::module_& module);
+void bind_mixing(py::module_& module);
 void bind_recording(py::module_& module);
 void bind_simulate(py::module_& module);
 

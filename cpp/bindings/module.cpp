@@ -9,5 +9,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_recording(module);
   bindings::bind_correlations(module);
   bindings::bind_likelihood(module);
+  bindings::bind_mixing(module);
   bindings::bind_simulate(module);
 }

@@ -2,6 +2,16 @@ add_library(onepath STATIC
   core/dispatch.cpp
   core/parallel.cpp
   core/recording.cpp
+  core/sort.cpp
+  mixing/agreement.cpp
+  mixing/autocorrelations.cpp
+  mixing/candidates.cpp
+  mixing/cells.cpp
+  mixing/counts.cpp
+  mixing/kde.cpp
+  mixing/pairs.cpp
+  mixing/series.cpp
+  mixing/witness.cpp
   mtd/correlations.cpp
   mtd/likelihood.cpp
   mtd/segments.cpp
@@ -17,9 +27,12 @@ function(onepath_add_kernels isa)
   add_library(${target} OBJECT
     kernels/convert.cpp
     kernels/correlations.cpp
+    kernels/kde.cpp
+    kernels/pair_counts.cpp
     kernels/placements.cpp
     kernels/random.cpp
-    kernels/table.cpp)
+    kernels/table.cpp
+    kernels/witness.cpp)
   onepath_configure(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/include .)
   target_compile_definitions(${target} PRIVATE ONEPATH_ISA=${isa})

@@ -7,13 +7,20 @@ from onepath._core import instruction_set
 from onepath._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from onepath import mtd
+    from onepath import mixing, mtd
     from onepath.io.results import load
+    from onepath.mixing.estimation import beta_mixing
     from onepath.mtd.recovery import recover
     from onepath.mtd.result import Recovery
 
 __version__ = _core.version
-__all__ = ["Recovery", "instruction_set", "load", "mtd", "recover"]
+__all__ = ["Recovery", "beta_mixing", "instruction_set", "load", "mixing", "mtd", "recover"]
 __getattr__, __dir__ = lazy_exports(
-    __name__, Recovery="mtd.result", load="io.results", mtd="mtd", recover="mtd.recovery"
+    __name__,
+    io__results=["load"],
+    mixing=[],
+    mixing__estimation=["beta_mixing"],
+    mtd=[],
+    mtd__recovery=["recover"],
+    mtd__result=["Recovery"],
 )

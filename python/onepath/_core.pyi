@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
+_Integers: TypeAlias = NDArray[np.int64]
 _Model: TypeAlias = tuple[_Floats, float, float, float, _Floats]
 
 version: str
 max_noise_order: int
+drift_limit: float
 
 def instruction_set() -> str: ...
 def supported_instruction_sets() -> list[str]: ...
@@ -49,13 +51,30 @@ def marginals(
     verify: bool = True,
     threads: int = 1,
 ) -> NDArray[np.float32]: ...
-def geometric_positions(
-    length: int, size: int, activity: float, seed: int, /
-) -> NDArray[np.int64]: ...
+def witness_beta(
+    chains: Recording, lags: _Integers, categorical: bool, threads: int, /
+) -> tuple[_Floats, _Floats, _Floats, _Integers, float, bool, int]: ...
+def counts_beta(
+    chains: Recording, lags: _Integers, spacing: int, threads: int, /
+) -> tuple[_Floats, _Integers]: ...
+def kde_beta(
+    chains: Recording,
+    lags: _Integers,
+    bandwidths: _Floats,
+    spacing: int,
+    order: int,
+    threads: int,
+    /,
+) -> _Floats: ...
+def pair_counts(chains: Recording, lags: _Integers, spacing: int, threads: int, /) -> _Integers: ...
+def autocorrelations(
+    chains: Recording, lags: _Integers, threads: int, /
+) -> tuple[float, _Floats]: ...
+def geometric_positions(length: int, size: int, activity: float, seed: int, /) -> _Integers: ...
 def render(
     out: NDArray[Any],
     signal: _Floats,
-    positions: NDArray[np.int64],
+    positions: _Integers,
     sigma: float,
     seed: int,
     threads: int,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "onepath/execution.hpp"
@@ -37,7 +38,11 @@ class Recording {
   explicit Recording(std::vector<Trace> traces, std::int64_t gap = 0, Units units = {});
 
   std::int64_t length() const { return length_; }
-  Units units() const { return units_; }
+  std::int64_t trace_count() const { return std::ssize(traces_); }
+  /// Where a trace begins on the axis, and its length.
+  std::pair<std::int64_t, std::int64_t> extent(std::int64_t trace) const {
+    return {starts_[trace], traces_[trace].length};
+  }
 
   /// Fills `out` with (sample − centre) / spread from position `begin` on, and with NaN where a
   /// sample is missing or lies outside the recording. Returns whether any is NaN.

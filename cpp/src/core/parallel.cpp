@@ -35,7 +35,7 @@ void parallel_for(std::int64_t tasks, const Execution& execution,
     }
   };
 
-  const auto workers = std::clamp<std::int64_t>(tasks, 1, execution.threads);
+  const auto workers = worker_count(tasks, execution);
   std::vector<std::thread> helpers;
   helpers.reserve(workers - 1);
   try {

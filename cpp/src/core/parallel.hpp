@@ -13,7 +13,11 @@
 
 namespace onepath {
 
-/// Calls body(task, worker) for task = 0 … tasks − 1, with worker < min(threads, tasks).
+inline std::int64_t worker_count(std::int64_t tasks, const Execution& execution) {
+  return std::clamp<std::int64_t>(tasks, 1, std::max(execution.threads, 1));
+}
+
+/// Calls body(task, worker) for task = 0 … tasks − 1, with worker < worker_count.
 /// The first exception stops the remaining tasks and is rethrown.
 void parallel_for(std::int64_t tasks, const Execution& execution,
                   const std::function<void(std::int64_t, int)>& body);
@@ -22,7 +26,7 @@ void parallel_for(std::int64_t tasks, const Execution& execution,
 /// Scratch of its own. Merges run in order of task, so sums do not depend on the thread count.
 template <class Scratch, class Map, class Merge>
 void map_reduce(std::int64_t tasks, const Execution& execution, Map map, Merge merge) {
-  std::vector<Scratch> scratch(std::clamp<std::int64_t>(tasks, 1, std::max(execution.threads, 1)));
+  std::vector<Scratch> scratch(worker_count(tasks, execution));
   std::map<std::int64_t, decltype(map(tasks, scratch[0]))> waiting;
   std::int64_t merged = 0;
   std::mutex mutex;

@@ -16,4 +16,20 @@ void triple_products(const float* samples, Index length, int lags, void* workspa
 void normals(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 void exponentials(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 
+bool whole_steps(const double* values, Index count, double lowest, std::uint32_t missing,
+                 std::uint32_t* codes);
+void count_pairs(const std::uint32_t* first, const std::uint32_t* second, Index count,
+                 std::uint32_t side, std::uint32_t* counts);
+void count_equal(const std::uint64_t* identities, Index lag, const std::uint32_t* codes,
+                 Index count, std::uint32_t* counts);
+void witness_build(WitnessTables, const std::uint32_t* counts, Index stride, const float* repeats);
+void witness_blurred(WitnessTables, Bands project, Bands expand, WitnessValues);
+void witness_factorise(WitnessTables, const double* mass);
+void witness_low_rank(WitnessTables, int rank, WitnessValues);
+void witness_plain(WitnessTables, WitnessValues);
+void witness_diagonal(WitnessTables, WitnessValues);
+void witness_given(WitnessTables, WitnessValues);
+double kde_excess(const std::uint32_t* const* around, const float* taps, int reach,
+                  const float* rows, const float* columns);
+
 }  // namespace onepath::kernels::ONEPATH_ISA

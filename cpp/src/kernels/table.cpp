@@ -11,6 +11,12 @@ constinit const Table table{
     .triple_products = triple_products,
     .normals = normals,
     .exponentials = exponentials,
+    .whole_steps = whole_steps,
+    .count_pairs = count_pairs,
+    .count_equal = count_equal,
+    .witness = {witness_build, witness_blurred, witness_factorise, witness_low_rank, witness_plain,
+                witness_diagonal, witness_given},
+    .kde_excess = kde_excess,
 };
 
 }  // namespace onepath::kernels::ONEPATH_ISA

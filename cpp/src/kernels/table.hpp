@@ -89,6 +89,49 @@ inline constexpr Index placement_arrays = 9;
 /// Rows of each beyond length + 2 · halo, per unit of size + order + memory + margin + overhang.
 inline constexpr Index placement_padding = 3;
 
+inline constexpr int witness_blocks = 10;
+inline constexpr int witness_rank = 8;
+
+/// One group of lanes of the witness estimator's tables. See witness.cpp.
+struct WitnessTables {
+  /// For each group 2 · cells · (cells + witness_rank) vectors, and then as many again plus
+  /// `overhang` to work in.
+  void* memory;
+  int cells;
+  int groups;
+  int group;
+};
+
+/// A matrix whose row r has weights[offsets[r] … offsets[r + 1]) from column firsts[r] on.
+struct Bands {
+  int rows;
+  const int* firsts;
+  const int* offsets;
+  const float* weights;
+};
+
+struct WitnessValues {
+  double* values;     ///< per lane: its test table, summed over its set
+  std::uint8_t* set;  ///< cells²: the set of the group's first lane
+};
+
+struct WitnessTable {
+  /// `counts` holds a table of (cells + 1)² per lane, `stride` apart; `repeats` is cells ×
+  /// max_lanes.
+  void (*build)(WitnessTables, const std::uint32_t* counts, Index stride, const float* repeats);
+  void (*blurred)(WitnessTables, Bands project, Bands expand, WitnessValues);
+  void (*factorise)(WitnessTables, const double* mass);
+  void (*low_rank)(WitnessTables, int rank, WitnessValues);
+  void (*plain)(WitnessTables, WitnessValues);
+  void (*diagonal)(WitnessTables, WitnessValues);
+  /// Every lane takes the set that is passed in.
+  void (*given)(WitnessTables, WitnessValues);
+};
+
+inline constexpr int kde_tile = 32;
+/// The taps of the density's kernel have this many zeros on either side.
+inline constexpr int kde_tap_padding = 8;
+
 template <class Real>
 struct RealTable {
   int lanes;
@@ -110,6 +153,21 @@ struct Table {
                           double* sums);
   void (*normals)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
   void (*exponentials)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
+
+  /// codes = values − lowest, or `missing` for NaN. Returns whether every difference was whole.
+  bool (*whole_steps)(const double* values, Index count, double lowest, std::uint32_t missing,
+                      std::uint32_t* codes);
+  /// ++counts[first[t] · side + second[t]]
+  void (*count_pairs)(const std::uint32_t* first, const std::uint32_t* second, Index count,
+                      std::uint32_t side, std::uint32_t* counts);
+  /// counts[codes[t]] += identities[t] == identities[t + lag]
+  void (*count_equal)(const std::uint64_t* identities, Index lag, const std::uint32_t* codes,
+                      Index count, std::uint32_t* counts);
+  WitnessTable witness;
+  /// Σ |f − g| − |g| over a tile, where g = rows · columnsᵀ, and f is the 3 × 3 tiles `around` it
+  /// (null if empty), smoothed along both axes by taps[−reach … reach].
+  double (*kde_excess)(const std::uint32_t* const* around, const float* taps, int reach,
+                       const float* rows, const float* columns);
 };
 
 namespace baseline {

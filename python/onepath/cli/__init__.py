@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from onepath import __version__
+from onepath.cli.beta import beta
 from onepath.cli.demo import demo
 from onepath.cli.recover import recover
 from onepath.cli.simulate import simulate
@@ -30,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, recover, simulate],
+    commands=[beta, demo, recover, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="onepath")

@@ -18,6 +18,7 @@ threads_option = click.option(
     "--threads", type=click.IntRange(min=1), help="Default: the cores available."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+plot_option = click.option("--plot", type=FILE, help="Save a picture as .png, .pdf or .svg.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="Random seed.")
 
 
@@ -47,7 +48,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """A callback for ``progress=``. It draws only if standard error is a terminal."""
     from tqdm import tqdm
 
-    layout = "{desc:<10}{percentage:3.0f}%|{bar}| {elapsed}"
+    layout = "{desc:<10.10}{percentage:3.0f}%|{bar}| {elapsed}"
     with tqdm(total=1.0, disable=None, leave=False, bar_format=layout) as bar:
 
         def report(stage: str, done: float) -> None:

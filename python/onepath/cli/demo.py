@@ -16,11 +16,11 @@ _SIZE, _LENGTH, _COVERAGE, _SIGMA, _SHOWN = 24, 2**22, 0.25, 2.5, 600
 @common.seed_option
 @common.threads_option
 def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
-    """Hide a waveform in noise, and recover it."""
+    """Recover a waveform from noise, and find dependence that autocorrelation misses."""
     import numpy as np
 
-    from onepath.io import results
-    from onepath.plot.recovery import demo_figure
+    from onepath.io import reports
+    from onepath.plot.demo import demo_figure
 
     common.check_output(plot, common.PICTURES)
     time = np.arange(_SIZE)
@@ -31,14 +31,24 @@ def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
     )
     with common.progress_bar() as progress:
         fit = op.recover(noisy.data, _SIZE, threads=threads, progress=progress)
-
     # Nothing in the data says where the window begins, so the truth is drawn at the best shift.
     shifts = np.lib.stride_tricks.sliding_window_view(np.pad(truth, _SIZE), _SIZE)
     aligned = shifts[(shifts @ fit.signal).argmax()]
-    common.save_figure(demo_figure(fit, noisy.data[:_SHOWN], clean.data, aligned), plot)
+
+    # Independent signs leave no autocorrelation, but the loudness changes slowly.
+    signs, loudness = np.random.default_rng(seed).standard_normal((2, 200_000))
+    series = signs * np.exp(0.4 * np.convolve(loudness, 0.9 ** np.arange(100), "same"))
+    dependence = op.beta_mixing(series, 40, threads=threads)
+
+    figure = demo_figure(fit, noisy.data[:_SHOWN], clean.data, aligned, series[:_SHOWN], dependence)
+    common.save_figure(figure, plot)
     if as_json:
-        click.echo(results.as_json(fit))
+        click.echo(reports.as_json({"recover": fit, "beta": dependence}))
         return
     error = np.linalg.norm(fit.signal - aligned) / np.linalg.norm(truth)
-    click.echo(f"Hid {len(noisy.positions):,} copies of a waveform in noise of sd {_SIGMA}.\n")
-    click.echo(f"{fit!r}\n\nIt differs from the truth by {error:.1%}. The picture is in {plot}.")
+    click.echo(f"1. {len(noisy.positions):,} copies of a waveform, in noise of sd {_SIGMA}.\n")
+    click.echo(f"{fit!r}\n\nIt differs from the truth by {error:.1%}.\n")
+    click.echo(
+        f"2. A series with no autocorrelation, whose loudness changes slowly.\n\n{dependence!r}"
+    )
+    click.echo(f"\nThe picture is in {plot}.")

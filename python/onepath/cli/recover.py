@@ -21,7 +21,7 @@ from onepath.cli import common
 @click.option("--baseline", type=float, help="Fix the level between copies.")
 @click.option("--start", type=common.FILE, help="A file with a rough waveform to refine.")
 @click.option("-o", "--output", type=common.FILE, help="Save the result as .npz.")
-@click.option("--plot", type=common.FILE, help="Save a picture as .png, .pdf or .svg.")
+@common.plot_option
 @common.json_option
 @common.seed_option
 @common.threads_option
@@ -41,7 +41,7 @@ def recover(
 
     FILES are .npy, .npz or delimited text, one recording each.
     """
-    from onepath.io import results
+    from onepath.io import reports
     from onepath.io.traces import read_trace
 
     inputs = [*files, start] if start else files
@@ -54,7 +54,7 @@ def recover(
         fit = op.recover(data, rng=seed, progress=progress, **options)
     if output:
         fit.save(output)
-    click.echo(results.as_json(fit) if as_json else repr(fit))
+    click.echo(reports.as_json(fit) if as_json else repr(fit))
     if plot:
         from onepath.plot.recovery import waveform_figure
 

@@ -33,8 +33,11 @@ def find_layout(lines: list[str]) -> Layout:
     separator = _separator(list(content.values()))
     rows = {i: split(line, separator) for i, line in content.items()}
     with_numbers = [row for row in rows.values() if any(map(is_number, row))]
-    if not with_numbers:
-        raise ValueError("found no rows of numbers")
+    if not rows:
+        raise ValueError("it is empty")
+    filled = sum(any(cell not in MISSING for cell in row) for row in rows.values())
+    if not with_numbers or 4 * len(with_numbers) < filled - 20:
+        return _layout_of_words(content, ";" if separator == SPACES else separator)
     width = Counter(map(len, with_numbers)).most_common(1)[0][0]
     body = [row for row in with_numbers if len(row) == width]
     body = body[len(body) // 4 :]  # clear of any title that has a number in it
@@ -67,6 +70,15 @@ def find_layout(lines: list[str]) -> Layout:
     decimal = _decimal_mark(cells)
     counters = [c for c in numeric if _counts([row[c] for row in body])]
     return Layout(separator, decimal, first_row, names, numeric, counters)
+
+
+def _layout_of_words(content: dict[int, str], separator: str) -> Layout:
+    """A table of labels. Its first row is a header if none of its words comes again."""
+    first_row = next(iter(content))
+    names, *rows = (split(line, separator) for line in content.values())
+    if any(set(names) & set(row) for row in rows):
+        return Layout(separator, ".", first_row, [""] * len(names), [], [])
+    return Layout(separator, ".", first_row + 1, names, [], [])
 
 
 def split(line: str, separator: str) -> list[str]:

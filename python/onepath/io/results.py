@@ -7,40 +7,39 @@ from typing import Any
 import numpy as np
 
 from onepath._arguments import Path
+from onepath._result import Result
 from onepath.io.arrays import read_npz
 from onepath.io.writing import replacing
+from onepath.mixing.result import BetaMixing
 from onepath.mtd.options import Options
 from onepath.mtd.result import Recovery
 
 FORMAT_VERSION = 1
+_KINDS: dict[str, type[Any]] = {"beta": BetaMixing, "recovery": Recovery}
 
 
-def save(result: Recovery, path: Path) -> None:
+def save(result: Result, path: Path) -> None:
+    kind = next(name for name, kind in _KINDS.items() if isinstance(result, kind))
     fields = asdict(result)
     arrays: dict[str, Any] = {k: v for k, v in fields.items() if isinstance(v, np.ndarray)}
     others = {k: v for k, v in fields.items() if k not in arrays}
     with replacing(path) as file:
-        np.savez(
-            file, format_version=FORMAT_VERSION, kind="recovery", json=json.dumps(others), **arrays
-        )
+        np.savez(file, format_version=FORMAT_VERSION, kind=kind, json=json.dumps(others), **arrays)
 
 
-def load(path: Path) -> Recovery:
+def load(path: Path) -> Any:
     """Open a result that its ``save`` method, or the command line's ``-o``, wrote."""
     arrays = read_npz(path)
     if not {"format_version", "kind", "json"} <= arrays.keys():
         raise ValueError(f"{path} is not a result that onepath saved")
-    version, kind = arrays.pop("format_version").tolist(), arrays.pop("kind").tolist()
-    if version != FORMAT_VERSION or kind != "recovery":
+    version, kind = arrays.pop("format_version").tolist(), str(arrays.pop("kind"))
+    if version != FORMAT_VERSION or kind not in _KINDS:
         raise ValueError(f"{path} holds a {kind} of format {version}, which needs a newer onepath")
     try:
         fields = json.loads(arrays.pop("json").item())
-        fields.update(options=Options(**fields["options"]), warnings=tuple(fields["warnings"]))
-        return Recovery(**fields | arrays)
+        fields["warnings"] = tuple(fields["warnings"])
+        if kind == "recovery":
+            fields["options"] = Options(**fields["options"])
+        return _KINDS[kind](**fields, **arrays)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-
-
-def as_json(result: Recovery) -> str:
-    """The result's fields under their own names."""
-    return json.dumps(asdict(result), default=np.ndarray.tolist, allow_nan=False)

@@ -1,102 +1,163 @@
 """Delimited text, as people save it."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pyarrow import csv
 
-from onepath._arguments import Floats
-from onepath.io.layout import COMMENT, MISSING, SPACES, Layout, find_layout, is_number, split
+from onepath.io.layout import COMMENT, MISSING, SPACES, find_layout, is_number, split
 
-_HEAD_LINES = 1000
+_HEAD_LINES, _HEAD_CHARACTERS = 1000, 100_000
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 
-def read_column(path: Path, column: str | None) -> Floats:
-    """One column, chosen by name or index, with NaN for each empty cell."""
-    text = path.read_bytes().decode("utf-8-sig", errors="replace").replace("−", "-")
+def read_text(path: Path) -> str:
+    text = path.read_bytes().decode("utf-8-sig", errors="replace")
+    if "\0" in text[:4096]:
+        raise ValueError(f"{path} is not UTF-8 text, and its name gives no other known format")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before the message of a ValueError."""
     try:
-        if "\0" in text[:4096]:
-            raise ValueError("it is not UTF-8 text, .npy or .npz")
-        head = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
-        layout = find_layout(head)
-        start = sum(len(line) + 1 for line in head[: layout.first_row])
-        if len(layout.names) > 1 and not any(head[layout.first_row + 1 :]):
-            raise ValueError("it has a single row; save the samples as a column")
-        return _parse(text[start:], layout, _choose(layout, column))
+        yield
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+class Table:
+    def __init__(self, text: str) -> None:
+        text = text.replace("−", "-")
+        head = _head(text)
+        self.layout = layout = find_layout(head)
+        if len(layout.names) > 1 and not any(head[layout.first_row + 1 :]):
+            raise ValueError("it has a single row; save the samples as a column")
+        body = text[sum(len(line) + 1 for line in head[: layout.first_row]) :]
+        if "#" in body:
+            body = COMMENT.sub("", body)
+        if layout.separator == SPACES:
+            body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", SPACES, body))
+        self._body = _without_footer(body, layout.separator)
+
+    def index_of(self, column: str) -> int:
+        """By name, in any letter case, or by number."""
+        names = self.layout.names
+        matches = [c for c, name in enumerate(names) if name == column] or [
+            c for c, name in enumerate(names) if name.casefold() == column.strip().casefold()
+        ]
+        if not matches and column.isdecimal() and int(column) < len(names):
+            matches = [int(column)]
+        if len(matches) > 1:
+            raise ValueError(f"several columns are named {column!r}; choose one by its index")
+        if not matches:
+            raise ValueError(f"it has no column {column!r}; choose from {self.listing}")
+        return matches[0]
+
+    @property
+    def listing(self) -> str:
+        names, shown = self.layout.names, self.layout.numeric or range(len(self.layout.names))
+        return ", ".join(f"{c} ({names[c]})" if names[c] else str(c) for c in shown[:12])
+
+    def numbers(self, columns: list[int]) -> list[NDArray[np.float64] | ValueError]:
+        """Each column with NaN for its empty cells, or the reason why it is not numbers."""
+        try:
+            return [np.asarray(cells, np.float64) for cells in self._read(columns, pa.float64())]
+        except pa.ArrowInvalid:
+            return [self._converted(cells) for cells in self.words(columns)]
+
+    def words(self, columns: list[int]) -> list[NDArray[Any]]:
+        """Each column as text, with None for its empty cells."""
+        from pyarrow import compute  # slow to import
+
+        try:
+            trimmed = map(compute.utf8_trim_whitespace, self._read(columns, pa.string()))
+        except pa.ArrowInvalid as error:
+            raise ValueError(self._ragged_row() or str(error)) from None
+        return [
+            np.asarray(
+                compute.if_else(compute.is_in(cells, pa.array(MISSING)), None, cells), object
+            )
+            for cells in trimmed
+        ]
+
+    def _read(self, columns: list[int], kind: Any) -> list[Any]:
+        layout, wanted = self.layout, [str(c) for c in columns]
+        # Arrow's threads may drop the buffer late. If Python owned it, that could abort at exit.
+        buffer = pa.BufferOutputStream()
+        buffer.write(f"{self._body}\n".encode())
+        table = csv.read_csv(
+            pa.BufferReader(buffer.getvalue()),
+            csv.ReadOptions(
+                column_names=list(map(str, range(len(layout.names)))), block_size=1 << 23
+            ),
+            csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=len(layout.names) > 1),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, kind),
+                include_columns=wanted,
+                null_values=MISSING,
+                decimal_point=layout.decimal,
+            ),
+        )
+        return list(table.columns)
+
+    def _converted(self, cells: NDArray[Any]) -> NDArray[np.float64] | ValueError:
+        other_mark = "." if self.layout.decimal == "," else ","
+        for row, cell in enumerate(cells, start=1):
+            if cell is not None and (not is_number(cell) or other_mark in cell):
+                return ValueError(f"data row {row} has {cell[:40]!r} where a number belongs")
+        return np.array([float((cell or "nan").replace(",", ".")) for cell in cells])
+
+    def _ragged_row(self) -> str | None:
+        width = len(self.layout.names)
+        for row, line in enumerate(self._body.split("\n"), start=1):
+            if len(cells := split(line, self.layout.separator)) not in (0, width):
+                return f"data row {row} has {len(cells)} cells, not {width}: {line[:60]!r}"
+        return None
+
+
+def read_column(path: Path, column: str | None) -> NDArray[np.float64]:
+    """One column of numbers: the one named, or the only one that is not a counter."""
+    text = read_text(path)
+    with naming(path):
+        table = Table(text)
+        layout = table.layout
+        signals = [c for c in layout.numeric if c not in layout.counters or len(layout.names) == 1]
+        if not layout.numeric:
+            raise ValueError("found no rows of numbers")
+        if column is None and not signals:
+            raise ValueError("its only numbers rise like row numbers or times; choose a --column")
+        if column is None and len(signals) > 1:
+            raise ValueError(
+                f"it has several columns of numbers; choose --column from {table.listing}"
+            )
+        [values] = table.numbers([signals[0] if column is None else table.index_of(column)])
+        if isinstance(values, ValueError):
+            raise values
+        return values
 
 
 def write_column(file: BinaryIO, name: str, values: ArrayLike) -> None:
     csv.write_csv(pa.table({name: values}), file)
 
 
-def _choose(layout: Layout, column: str | None) -> int:
-    names = layout.names
-    listing = ", ".join(f"{c} ({names[c]})" if names[c] else str(c) for c in layout.numeric[:12])
-    if column is None:
-        signals = [c for c in layout.numeric if c not in layout.counters or len(names) == 1]
-        if not signals:
-            raise ValueError("its only numbers rise like row numbers or times; choose a --column")
-        if len(signals) > 1:
-            raise ValueError(f"it has several columns of numbers; choose --column from {listing}")
-        return signals[0]
-    matches = [c for c, name in enumerate(names) if name == column] or [
-        c for c, name in enumerate(names) if name.casefold() == column.strip().casefold()
-    ]
-    if not matches and column.isdecimal() and int(column) < len(names):
-        matches = [int(column)]
-    if len(matches) > 1:
-        raise ValueError(f"several columns are named {column!r}; choose one by its index")
-    if not matches:
-        raise ValueError(f"it has no column {column!r}; choose from {listing}")
-    return matches[0]
-
-
-def _parse(body: str, layout: Layout, column: int) -> Floats:
-    single = len(layout.names) == 1
-    if "#" in body:
-        body = COMMENT.sub("", body)
-    if layout.separator == SPACES:
-        body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", SPACES, body))
-    body = _without_footer(body, layout.separator)
-    try:
-        return _read(body, layout, column, keep_empty_lines=single)
-    except pa.ArrowInvalid:
-        # Padding around an empty cell is rare, and slow to remove.
-        trimmed = re.sub(
-            rf"(?m) +(?=[{layout.separator}]|$)|(^|(?<=[{layout.separator}])) +", "", body
-        )
-    try:
-        return _read(trimmed, layout, column, keep_empty_lines=single)
-    except pa.ArrowInvalid as error:
-        raise ValueError(_fault(trimmed, layout, column) or str(error)) from None
-
-
-def _read(body: str, layout: Layout, column: int, *, keep_empty_lines: bool) -> Floats:
-    names = [str(c) for c in range(len(layout.names))]
-    # Arrow's threads may drop the buffer late. If Python owned it, that could abort at exit.
-    buffer = pa.BufferOutputStream()
-    buffer.write(f"{body}\n".encode())
-    table = csv.read_csv(
-        pa.BufferReader(buffer.getvalue()),
-        csv.ReadOptions(column_names=names),
-        csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=not keep_empty_lines),
-        csv.ConvertOptions(
-            column_types={names[column]: pa.float64()},
-            include_columns=[names[column]],
-            null_values=MISSING,
-            decimal_point=layout.decimal,
-        ),
-    )
-    return np.asarray(table.column(0), dtype=np.float64)
+def _head(text: str) -> list[str]:
+    """The lines that decide the layout: fewer if they are long."""
+    lines, rows, characters = text.split("\n", _HEAD_LINES)[:_HEAD_LINES], 0, 0
+    for count, line in enumerate(lines):
+        if rows >= 40 and characters > _HEAD_CHARACTERS:
+            return lines[:count]
+        rows, characters = rows + (not line.startswith("#")), characters + len(line)
+    return lines
 
 
 def _without_footer(body: str, separator: str) -> str:
@@ -104,23 +165,6 @@ def _without_footer(body: str, separator: str) -> str:
     while True:
         rest, _, last = body.rstrip("\n ").rpartition("\n")
         cells = [cell for cell in split(last, separator) if cell]
-        if not rest or (cells and not _SUMMARY.fullmatch(cells[0])):
+        if not rest or (cells and not (len(cells) > 1 and _SUMMARY.fullmatch(cells[0]))):
             return body.rstrip("\n ")
         body = rest
-
-
-def _fault(body: str, layout: Layout, column: int) -> str | None:
-    """Names the first row that cannot be read."""
-    for number, line in enumerate(body.split("\n"), start=1):
-        cells = split(line, layout.separator)
-        if not cells:
-            continue
-        if len(cells) != len(layout.names):
-            return (
-                f"data row {number} has {len(cells)} cells, not {len(layout.names)}: {line[:60]!r}"
-            )
-        cell = cells[column]
-        other_mark = "." if layout.decimal == "," else ","
-        if cell not in MISSING and (not is_number(cell) or other_mark in cell):
-            return f"data row {number} has {cell[:40]!r} where a number belongs"
-    return None

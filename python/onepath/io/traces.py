@@ -15,19 +15,19 @@ def read_trace(path: Path, *, column: str | None = None, key: str | None = None)
     if key is not None and suffix != ".npz":
         raise ValueError(f"--key names an array in an .npz file, which {path} is not")
     if suffix == ".npy":
-        return _column_of(read_npy(path), column, path)
+        return column_of(read_npy(path), column, path)
     if suffix == ".npz":
         arrays = read_npz(path)
         if key is None and column in arrays:
             key, column = column, None
-        return _column_of(_array_of(arrays, key, path), column, path)
+        return column_of(array_of(arrays, key, path), column, path)
 
     from onepath.io.tables import read_column  # pyarrow is slow to import
 
     return read_column(path, column)
 
 
-def _array_of(arrays: dict[str, NDArray[Any]], key: str | None, path: Path) -> NDArray[Any]:
+def array_of(arrays: dict[str, NDArray[Any]], key: str | None, path: Path) -> NDArray[Any]:
     if not arrays:
         raise ValueError(f"{path} holds no array")
     if key is None:
@@ -38,7 +38,7 @@ def _array_of(arrays: dict[str, NDArray[Any]], key: str | None, path: Path) -> N
     return arrays[key]
 
 
-def _column_of(array: NDArray[Any], column: str | None, path: Path) -> NDArray[Any]:
+def column_of(array: NDArray[Any], column: str | None, path: Path) -> NDArray[Any]:
     if array.dtype.names:
         if column not in array.dtype.names:
             raise ValueError(

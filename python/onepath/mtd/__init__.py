@@ -12,8 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["Locations", "Simulation", "log_likelihood", "simulate"]
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    Locations="locations",
-    Simulation="simulation",
-    log_likelihood="likelihood",
-    simulate="simulation",
+    likelihood=["log_likelihood"],
+    locations=["Locations"],
+    simulation=["Simulation", "simulate"],
 )

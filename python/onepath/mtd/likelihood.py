@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from onepath import _core
 from onepath._arguments import positive_number, thread_count, waveform
-from onepath.mtd.recording import Data, check_size_fits, traces_of
+from onepath._traces import Data
+from onepath.mtd.recording import check_size_fits, traces_of
 
 
 def log_likelihood(

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onepath._arguments import Floats, Integers, positive_number, thread_count
+from onepath._traces import Data
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Data, Recording, check_size_fits, finite_range, traces_of
+from onepath.mtd.recording import Recording, check_size_fits, finite_range, traces_of
 from onepath.mtd.residuals import complete_information, score
 
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onepath.mtd.recording import Recording, Trace, finite_range
+from onepath._traces import Trace
+from onepath.mtd.recording import Recording, finite_range
 
 #: So few places are too few to be copies, and one value such as −9999 would take over the fit.
 _MOST_ARTEFACTS = 4

@@ -4,25 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from onepath import _core
-from onepath._arguments import Floats, Integers, real_array
-
-Data: TypeAlias = ArrayLike | Sequence[ArrayLike]
-
-
-class Trace(NamedTuple):
-    """A view of the user's samples, and of the mask of those that may be used."""
-
-    samples: NDArray[Any]
-    valid: NDArray[np.bool_] | None = None
-
-    def cut(self, begin: int, end: int) -> "Trace":
-        return Trace(self.samples[begin:end], None if self.valid is None else self.valid[begin:end])
+from onepath._arguments import Floats, Integers
+from onepath._traces import Data, Trace, listed, trace_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,37 +77,13 @@ def check_size_fits(size: int, traces: Sequence[Trace]) -> None:
 
 def traces_of(data: Data, valid: Data | None = None) -> list[Trace]:
     """Views of one recording or a list of them. One mask may serve a whole list."""
-    recordings = _listed(data)
-    masks: list[Any] = [None] if valid is None else _listed(valid)
+    recordings = listed(data)
+    masks: list[Any] = [None] if valid is None else listed(valid)
     if len(masks) == 1:
         masks *= len(recordings)
     if len(masks) != len(recordings):
         raise ValueError(f"valid has {len(masks)} masks for {len(recordings)} recordings")
-    traces = [_trace(values, mask) for values, mask in zip(recordings, masks, strict=True)]
+    traces = [trace_of(values, mask) for values, mask in zip(recordings, masks, strict=True)]
     if not any(len(trace.samples) for trace in traces):
         raise ValueError("the data is empty")
     return traces
-
-
-def _listed(data: Data) -> list[Any]:
-    several = isinstance(data, list | tuple) and len(data) > 0 and np.ndim(data[0]) > 0
-    return list(data) if several else [data]  # type: ignore[arg-type]
-
-
-def _trace(values: ArrayLike, valid: ArrayLike | None) -> Trace:
-    samples = real_array("the data", values)
-    if samples.ndim != 1:
-        advice = "; pass one column, or list(data) if each row is a recording"
-        raise ValueError(
-            f"a recording must be 1-D, but the data has shape {samples.shape}"
-            + (advice if samples.ndim == 2 else "")
-        )
-    mask = None if valid is None else np.asarray(valid)
-    if mask is not None and mask.dtype != bool:
-        raise TypeError(f"valid must be a boolean mask, not {mask.dtype}")
-    if mask is not None and mask.shape != samples.shape:
-        raise ValueError(f"valid has shape {mask.shape}, but its recording has {samples.shape}")
-    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        unmasked = ~np.asarray(values.mask)
-        mask = unmasked if mask is None else mask & unmasked
-    return Trace(samples, mask)

@@ -16,13 +16,14 @@ from onepath._arguments import (
     whole_number,
 )
 from onepath._blas import serial_blas
+from onepath._traces import Data
 from onepath.mtd.model import Known
 from onepath.mtd.options import Options
 from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
 from onepath.mtd.passes import Passes
 from onepath.mtd.preparation import prepare
 from onepath.mtd.progress import Progress
-from onepath.mtd.recording import Data, check_size_fits, traces_of
+from onepath.mtd.recording import check_size_fits, traces_of
 from onepath.mtd.report import report
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Search

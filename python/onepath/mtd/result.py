@@ -1,21 +1,22 @@
 """The result of a recovery."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from onepath._arguments import Floats, Path
+from onepath._arguments import Floats
+from onepath._result import Result, labelled_rows
+from onepath._traces import Data
 from onepath.mtd.locations import Locations, locate
 from onepath.mtd.options import Options
-from onepath.mtd.recording import Data
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery:
+class Recovery(Result):
     """A recovered waveform, and whether to believe it. Values are in the data's units.
 
     Attributes
@@ -64,12 +65,8 @@ class Recovery:
     options: Options
 
     def __post_init__(self) -> None:
-        size = self.options.size
-        if any(np.shape(wave) != (size,) for wave in (self.signal, self.stderr, self.template)):
-            raise ValueError(f"signal, stderr and template must each have {size} samples")
-        for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray):
-                value.flags.writeable = False
+        super().__post_init__()
+        self._check_lengths(self.options.size, "signal", "stderr", "template")
 
     @property
     def verdict(self) -> str:
@@ -99,7 +96,7 @@ class Recovery:
             *(("warning", warning) for warning in self.warnings),
         ]
         title = f"Waveform of {self.options.size} samples: {self.verdict}"
-        return "\n".join([title, *(f"  {name:<9} {text}" for name, text in rows)])
+        return "\n".join([title, *labelled_rows(rows)])
 
     def locate(
         self,
@@ -121,9 +118,3 @@ class Recovery:
         from onepath.plot.recovery import draw_waveform
 
         return draw_waveform(self, ax)
-
-    def save(self, path: Path) -> None:
-        """Write an ``.npz`` file at exactly `path`, which ``onepath.load`` opens."""
-        from onepath.io.results import save
-
-        save(self, path)

@@ -3,16 +3,13 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
 
 from onepath.mtd.result import Recovery
+from onepath.plot.axes import given_or_new
 
 
 def draw_waveform(fit: Recovery, ax: Axes | None = None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot  # chooses a backend, which a figure for a file does not need
-
-        _, ax = pyplot.subplots(layout="constrained")
+    ax = given_or_new(ax)
     rate, size = fit.options.rate, fit.options.size
     time = np.arange(size) * (1 if rate is None else 1000 / rate)
     colour = "C0" if fit.detected else "0.5"
@@ -39,19 +36,4 @@ def draw_waveform(fit: Recovery, ax: Axes | None = None) -> Axes:
 def waveform_figure(fit: Recovery) -> Figure:
     figure = Figure(figsize=(7, 4), layout="constrained")
     draw_waveform(fit, figure.subplots())
-    return figure
-
-
-def demo_figure(fit: Recovery, noisy: ArrayLike, clean: ArrayLike, truth: ArrayLike) -> Figure:
-    """A stretch of a simulated recording, above what was recovered from all of it."""
-    figure = Figure(figsize=(8, 6), layout="constrained")
-    above, below = figure.subplots(2, height_ratios=(2, 3))
-    above.plot(noisy, color="0.55", linewidth=0.5, label="recording")
-    above.plot(clean, color="C1", linewidth=1, label="hidden copies")
-    above.set(
-        title=f"The start of {fit.samples:,} samples", xlabel="sample", xmargin=0, ymargin=0.25
-    )
-    above.legend(frameon=False, ncols=2, loc="upper right")
-    draw_waveform(fit, below).plot(truth, "--", color="C1", label="truth")
-    below.legend(frameon=False)
     return figure

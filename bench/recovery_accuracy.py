@@ -1,8 +1,6 @@
-"""Measures the accuracy figures of the docs: ``python bench/accuracy.py [SECTION ...]``."""
+"""Measures the accuracy of recovery: ``python bench/recovery_accuracy.py [SECTION ...]``."""
 
 import itertools
-import sys
-from multiprocessing import Pool
 
 import numpy as np
 
@@ -125,10 +123,5 @@ def ecg(pool):
         )
 
 
-SECTIONS = {f.__name__: f for f in (white, coloured, missing, optimum, noise, ecg)}
-
 if __name__ == "__main__":
-    with Pool() as workers:
-        for name in sys.argv[1:] or SECTIONS:
-            SECTIONS[name](workers)
-            print(flush=True)
+    cases.run_sections([white, coloured, missing, optimum, noise, ecg])

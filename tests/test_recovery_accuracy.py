@@ -1,4 +1,4 @@
-"""Small versions of the cases in bench/accuracy.py."""
+"""Small versions of the cases in bench/recovery_accuracy.py."""
 
 import numpy as np
 import pytest

@@ -1,23 +1,16 @@
-"""Measures the speed and memory figures of the docs: ``python bench/speed.py``."""
+"""Measures the speed and memory figures of the docs: ``python bench/recovery_speed.py``."""
 
-import resource
 import subprocess
 import sys
 import tempfile
-import timeit
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
 import cases
 import onepath as op
-
-
-def seconds(call, repeat=7):
-    return min(timeit.repeat(call, number=1, repeat=repeat))
+from timing import in_fresh_processes, seconds, with_memory
 
 
 def row(name, call, baseline, repeat):
@@ -54,24 +47,18 @@ def command_line():
 
 
 def memory(sigma):
-    """In a process of its own, so that the peak is this fit's."""
     truth = cases.waveform(np.random.default_rng(1), 10)
     data = np.empty(10**8, np.int16)
     for seed, piece in enumerate(np.split(data, 400)):
         piece[:] = (
             500 * op.mtd.simulate(truth, len(piece), activity=0.05, sigma=sigma, rng=seed).data
         )
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    start = timeit.default_timer()
-    fit = op.recover(data, 10)
-    taken = timeit.default_timer() - start
-    grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    fit, taken, grown = with_memory(partial(op.recover, data, 10))
     error = cases.error(fit.signal / 500, truth)
     return f"N = 10⁸ of int16, σ = {sigma}: {taken:.1f} s, {grown:.0f} MB more, error {error:.4f}"
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        print(*fresh.map(memory, (1, 6)), sep="\n")
+    in_fresh_processes(memory, (1, 6))
     calls()
     command_line()

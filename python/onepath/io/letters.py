@@ -1,0 +1,33 @@
+"""Sequences of letters: FASTA, or plain."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+_NUCLEOTIDES = np.frombuffer(b"ACGTU", np.uint8)
+#: A line of only letters that is this long is a sequence, and not a word.
+_LONGER_THAN_A_WORD = 25
+
+
+def read_letters(text: str) -> list[NDArray[np.str_]] | None:
+    """One chain per FASTA record, or one for plain letters. None if the text is neither."""
+    text = text.strip()
+    if re.match(r"(;.*\n)*>", text):
+        records = re.split(r"(?m)^>.*", re.sub(r"(?m)^;.*", "", text))[1:]
+        return [_letters(record.upper()) for record in records]  # lower case only marks repeats
+    first = text[:_LONGER_THAN_A_WORD]
+    is_sequence = first.isalpha() and (len(first) == _LONGER_THAN_A_WORD or "\n" not in text)
+    if is_sequence and re.fullmatch(r"[A-Za-z*\s-]+", text):
+        return [_letters(text)]
+    return None
+
+
+def _letters(text: str) -> NDArray[np.str_]:
+    """Gaps are missing, and so are the codes for an uncertain base among nucleotides."""
+    codes = np.frombuffer("".join(text.split()).encode("ascii", "replace"), np.uint8)
+    upper = codes & 0xDF
+    bases, gaps = np.isin(upper, _NUCLEOTIDES), (codes == ord("-")) | (codes == ord("."))
+    is_nucleic = bases.sum() > 0.9 * (~gaps & (upper != ord("N"))).sum()
+    letters = np.where(bases, upper, 0) if is_nucleic else np.where(gaps, 0, codes)
+    return letters.astype("<u4").view("<U1")

@@ -1,0 +1,167 @@
+"""What people do with β: choose a gap, count effective samples, and bound the error of a mean."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from onepath._arguments import Floats, Integers
+
+
+@dataclass(frozen=True)
+class MixingTime:
+    """The first lag at which β ≤ `level`.
+
+    Attributes
+    ----------
+    lower, upper
+        It lies between them. `upper` is the safe choice of gap, and None if no lag is sure to do.
+    estimate
+        The first lag whose estimate is at most `level`, or None.
+    status
+        "reached"; "not reached" within the lags tried; or "below what this sample resolves".
+    """
+
+    level: float
+    lower: int
+    upper: int | None
+    estimate: int | None
+    status: str
+
+    def __float__(self) -> float:
+        return math.inf if self.upper is None else float(self.upper)
+
+    def __str__(self) -> str:
+        if self.upper is None:
+            return f"{self.status} (at least {self.lower})"
+        return str(self.upper) if self.lower == self.upper else f"{self.lower} to {self.upper}"
+
+
+@dataclass(frozen=True)
+class Decay:
+    """β(m) ≈ eta · e^(−gamma · m), fitted to `lags` lags and raised to lie above their estimates.
+
+    With fewer than two such lags, it is the curve from β(0) = 1 to the first upper bound that
+    cannot be told from zero. Calling it gives its values.
+    """
+
+    eta: float
+    gamma: float
+    lags: int
+
+    def __call__(self, lags: ArrayLike) -> Any:
+        return np.minimum(self.eta * np.exp(-self.gamma * np.asarray(lags)), 1)
+
+
+@dataclass(frozen=True)
+class MeanInterval:
+    """A confidence interval for a mean, and the assumption on which it rests."""
+
+    mean: float
+    lower: float
+    upper: float
+    level: float
+    basis: str
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Estimates at ascending lags, from `samples` samples in chains of about `length`."""
+
+    lags: Integers
+    beta: Floats
+    lower: Floats
+    upper: Floats
+    samples: int
+    length: int
+
+    @cached_property
+    def run(self) -> int:
+        """How many of the first lags show dependence for sure."""
+        return int(np.argmin(np.append(self.lower > 0, False)))
+
+    def mixing_time(self, level: float) -> MixingTime:
+        # A seasonal series' β can rise again, so only lags after the last sure excess count.
+        lower = int(self.lags[self.lower > level].max(initial=0)) + 1
+        upper, estimate = (
+            next((int(lag) for lag in self.lags[(values <= level) & (self.lags >= lower)]), None)
+            for values in (self.upper, self.beta)
+        )
+        # More lags would help if β is still there at the last one, or its interval is narrow.
+        more_lags = len(self.lags) > 0 and (
+            (estimate is None and self.lower[-1] > 0) or self.upper[-1] - self.beta[-1] < level / 2
+        )
+        status = "not reached" if more_lags else "below what this sample resolves"
+        return MixingTime(level, lower, upper, estimate, status if upper is None else "reached")
+
+    def total(self) -> float:
+        """Σ β(m) over all m ≥ 1."""
+        # Each lag adds its noise, so go only twice as far as the dependence is sure.
+        reach = 2 * self.lags[self.run - 1] if self.run else self.lags[0] - 1
+        counted = np.where((self.lags <= reach) | (self.lower > self.beta / 3), self.beta, 0)
+        total = between_lags(self.lags, counted).sum()
+        if self.run == len(self.lags):
+            total += self.beta[-1] * geometric_tail(self.decay().gamma, self.length - self.lags[-1])
+        return float(total)
+
+    def decay(self) -> Decay:
+        if self.run < 2:
+            first = min(self.run, len(self.lags) - 1)
+            return Decay(
+                1.0, -math.log(max(self.upper[first], 1e-300)) / int(self.lags[first]), self.run
+            )
+        sure = slice(self.run)
+        # Strong dependence fades faster at first, so the later lags give the lasting rate.
+        gamma = self._fit(slice(self.run // 2 if self.run > 3 else 0, self.run))
+        log_eta = (np.log(self.beta[sure]) + gamma * self.lags[sure]).max()
+        return Decay(math.exp(min(log_eta, 700)), gamma, self.run)
+
+    def _fit(self, part: slice) -> float:
+        """The rate of decay, by least squares on logarithms. No point counts as better than 10%."""
+        lags, beta = self.lags[part], self.beta[part]
+        weights = 1 / (((self.upper - self.lower)[part] / (4 * beta)) ** 2 + 0.01)
+        centred = lags - weights @ lags / weights.sum()
+        return max(float(-(weights * centred) @ np.log(beta) / (weights @ centred**2)), 0.0)
+
+    def mean_margin(self, level: float, effective_size: float, decay: Decay) -> tuple[float, str]:
+        """How far the mean of values in [0, 1] may be off: the smaller of two bounds."""
+        risk = 1 - level
+        chebyshev = 1 / (2 * math.sqrt(effective_size * risk))
+        # Yu: with μ pairs of blocks of a samples, P(error > ε) ≤ 4e^(−2με²) + 2(μ − 1) β(a + 1).
+        blocks = np.unique(np.geomspace(1, max(self.samples // 2, 1), 200).astype(int))
+        pairs = self.samples // (2 * blocks)
+        left = risk - 2 * (pairs - 1) * decay(blocks + 1)
+        usable = (left > 0) & (pairs > 0)
+        margins = np.sqrt(np.log(4 / left[usable]) / (2 * pairs[usable]))
+        margins += 1 - (2 * pairs * blocks)[usable] / self.samples  # samples outside the blocks
+        if margins.min(initial=np.inf) < chebyshev:
+            return float(margins.min()), "Yu's inequality, on a fitted exponential decay of β"
+        return chebyshev, "Chebyshev's inequality, on the effective size"
+
+
+def between_lags(lags: Integers, values: Floats) -> Floats:
+    """Values at every lag from 1 to the last, interpolated from 1 at lag 0."""
+    return np.asarray(
+        np.interp(np.arange(1, lags[-1] + 1), np.append(0, lags), np.append(1, values))
+    )
+
+
+def geometric_tail(rate: float, terms: int) -> float:
+    """Σ e^(−rate · j) for j = 1 … terms."""
+    terms = max(terms, 0)
+    return -math.expm1(-rate * terms) / math.expm1(min(rate, 700)) if rate > 0 else terms
+
+
+def autocorrelation_time(lags: Integers, correlations: Floats, length: int) -> float:
+    """1 + 2 Σ ρ(m), while sums of neighbouring lags stay positive (Geyer's rule)."""
+    rho = np.append(1, between_lags(lags, correlations))
+    sums = rho[: len(rho) // 2 * 2].reshape(-1, 2).sum(axis=1)
+    positive = int(np.argmin(np.append(sums > 0, False)))
+    time = 2 * sums[:positive].sum() - 1
+    last = 2 * positive - 1
+    if positive == len(sums) and rho[last] > 0:
+        time += 2 * rho[last] * geometric_tail(-math.log(min(rho[last], 1)) / last, length - last)
+    return float(max(time, 1 / math.log10(max(length, 10))))
