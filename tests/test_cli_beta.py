@@ -41,6 +41,9 @@ def _folder(tmp_path, monkeypatch):
         )
         write(f"plain{number}.txt", *bases[:70], "\n", *bases[70:])
         write(f"words{number}.csv", "state\n", *(f"{base} side\n" for base in bases))
+    write("spaced.txt", " ".join(BASES[0]))
+    write("marked.csv", "\n".join(["y", *map(str, X[0]), "?", *map(str, X[1])]))
+    np.savetxt("wide.txt", X)
     write("long.csv", "chain;draw;x\n", *(f"{c};{d};{x}\n" for (c, d), x in np.ndenumerate(X)))
     write("x.fasta", ">one\n", *BASES[0], "\n\n>two\n", "".join(BASES[1]).lower(), "\nNN\n")
 
@@ -66,6 +69,8 @@ def run(line):
         ("x.fasta", BASES),
         ("plain0.txt plain1.txt", BASES),
         ("words0.csv words1.csv", BASES),
+        ("spaced.txt", BASES[0]),
+        ("marked.csv --missing ?", np.r_[X[0], np.nan, X[1]]),
         ("words0.csv --missing 'A side'", np.where(BASES == "A", "", BASES)[0]),
         (f"x.npy --missing {X[0, 0]}", np.where(X[0, 0] == X, np.nan, X)),
     ],
@@ -112,6 +117,9 @@ def test_a_summary_survives_a_bad_column_and_keeps_names_as_text():
         ("x.npy --lags many", "give a count"),
         ("long.csv --column y", "no variable 'y'"),
         ("stan0.csv r0.csv", "differ in their columns"),
+        ("marked.csv r0.csv --missing ?", "differ in their columns"),
+        ("wide.txt", "more columns than rows"),
+        ("stan0.csv --lags 999", "beyond the data"),
         ("absent.nc", "No such file"),
         ("stan0.csv --method kde", "take one variable"),
         ("long.csv -o long.csv", "is an input"),

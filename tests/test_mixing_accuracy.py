@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import ndtr
 
 import cases
@@ -109,6 +110,31 @@ def test_decisions(lags):
     assert result.autocorrelation_size() == pytest.approx(200_000 * 0.15 / 1.85, rel=0.15)
     assert result.decay().gamma == pytest.approx(-np.log(0.85), rel=0.3)
     assert not result.warnings
+
+
+@pytest.mark.parametrize(("season", "phi"), [(7, 0.98), (12, 0.9)])
+def test_a_seasonal_series(season, phi):
+    noise = np.random.default_rng(8).standard_normal(100_000)
+    result = op.beta_mixing(lfilter([1], [1, *[0] * (season - 1), -phi], noise))
+    peaks = mixing.gaussian_beta(phi ** np.arange(1, 2000))
+    assert result.mixing_time(0.1).status == "not reached"
+    assert result.effective_size() == pytest.approx(100_000 / (1 + 4 * peaks.sum()), rel=0.8)
+    assert (result.decay()(result.lags) > result.beta - 0.02).all()
+
+
+@pytest.mark.parametrize("categorical", [False, True])
+def test_the_effective_size_bounds_the_variance_of_rare_long_episodes(categorical):
+    series = [cases.autoregressive(np.random.default_rng(s), 20_000, 0.99) > 2 for s in range(60)]
+    sizes = [op.beta_mixing(x, categorical=categorical).effective_size() for x in series]
+    assert np.median(sizes) < 1.5 / (4 * np.var(np.mean(series, axis=1)))
+
+
+def test_the_effective_size_needs_lag_1_but_not_many_lags():
+    x = cases.autoregressive(np.random.default_rng(9), 10_000, 0.2)
+    assert np.isnan(op.beta_mixing(x, [10, 50]).effective_size())
+    assert op.beta_mixing(x, 2).effective_size() == pytest.approx(
+        op.beta_mixing(x).effective_size(), rel=0.2
+    )
 
 
 def test_a_mixing_time_that_cannot_be_given_says_why():

@@ -26,6 +26,7 @@ LETTERS = np.array(list("abc"))[np.digitize(X, [-0.5, 0.5])]
         np.ma.masked_array(X, HOLES),
         np.where(HOLES, None, X).tolist(),
         pd.Series(X, dtype="Float64").mask(HOLES),
+        pd.Series(X, dtype=object).mask(HOLES, pd.NA),
         xr.DataArray(np.where(HOLES, np.nan, X)[:, None], dims=("draw", "chain")),
     ],
 )
@@ -155,6 +156,8 @@ POSTERIOR = xr.Dataset({"a": (("chain", "draw"), FRESH), "b": (("draw", "chain")
         SimpleNamespace(posterior=POSTERIOR),
         xr.DataTree.from_dict({"posterior": POSTERIOR}),
         POSTERIOR.to_dataframe(),
+        POSTERIOR.to_dataframe().reset_index().rename(columns={"chain": "Chain", "draw": "t"}),
+        POSTERIOR.to_dataframe(["draw", "chain"]).reset_index().to_dict("list"),
         POSTERIOR.to_dataframe(["draw", "chain"]).reset_index(),
     ],
 )
@@ -163,6 +166,17 @@ def test_summary_of_any_table(table):
     assert [row.name for row in summary] == ["b", "a"]
     assert_array_equal(summary["b"].result.beta, op.beta_mixing(STICKY, 5).beta)
     assert summary.to_pandas().loc["b", "beta"] == summary[0].beta
+
+
+def test_repeated_draws_are_refused():
+    with pytest.raises(ValueError, match="several rows"):
+        mixing.summary(POSTERIOR.expand_dims(school=2).to_dataframe())
+
+
+def test_chains_in_other_forms():
+    expected = op.beta_mixing(STICKY, 3).beta
+    assert_array_equal(op.beta_mixing(POSTERIOR.b.to_series(), 3).beta, expected)
+    assert op.beta_mixing(["".join(chain) for chain in LETTERS.reshape(4, -1)], 3).chains == 4
 
 
 def test_summary_names_the_elements_of_arrays():

@@ -45,6 +45,7 @@ def read(tmp_path, text, column=None):
         ('"v"\n' + rows('"{i}" {v}'), "v"),
         ("t,v\n" + rows("{i},{v},"), "v"),
         (rows("{v}\r\r"), None),
+        ("t,v\n" + rows("{i},{v}\n  "), "v"),
         ("t,v,\n" + rows("{i},{v},"), "v"),
     ],
 )

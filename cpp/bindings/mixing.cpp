@@ -24,8 +24,8 @@ void bind_mixing(py::module_& module) {
                  return witness_beta(chains, view(lags), categorical, execution);
                });
                return py::make_tuple(flat(result.beta), flat(result.lower), flat(result.upper),
-                                     flat(result.pairs), result.drift, result.chains_disagree,
-                                     result.distinct);
+                                     flat(result.dependent), flat(result.pairs), result.drift,
+                                     result.chains_disagree, result.distinct);
              });
 
   module.def("counts_beta",

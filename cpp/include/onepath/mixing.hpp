@@ -22,6 +22,8 @@ struct BetaEstimates {
 struct WitnessEstimates : BetaEstimates {
   std::vector<double> lower;  ///< with `upper`, a 95% interval for each lag by itself
   std::vector<double> upper;
+  /// Whether independence is rejected. A few long episodes can show that, yet leave `lower` at 0.
+  std::vector<std::uint8_t> dependent;
   /// The F statistic between ten stretches of the series. Above `drift_limit`, the series is too
   /// short to forget its past, or is not stationary.
   double drift = 0;

@@ -128,9 +128,11 @@ Candidate DenseCandidates::evaluate(Evaluate evaluate_group) const {
 }
 
 Candidate DenseCandidates::blurred(const Blur& blur) {
-  return evaluate([&](auto tables, auto out) {
+  Candidate candidate = evaluate([&](auto tables, auto out) {
     kernel_table().witness.blurred(tables, blur.project.view(), blur.expand.view(), out);
   });
+  candidate.blurred = true;
+  return candidate;
 }
 
 Candidate DenseCandidates::low_rank(int rank) {

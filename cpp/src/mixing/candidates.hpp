@@ -20,6 +20,8 @@ struct Candidate {
   BlockValues held_out{};         ///< on each block, with A chosen on the others: biased down
   double in_sample = 0;           ///< on all blocks, with A chosen on all: biased up
   std::vector<std::uint8_t> set;  ///< that last A, for each pair of cells
+  double handicap = 0;            ///< by how much it must lead to be chosen, in units of 1/√pairs
+  bool blurred = false;
 
   /// Known after DenseCandidates::complete.
   BlockValues in_sample_blocks{};

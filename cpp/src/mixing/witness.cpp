@@ -16,7 +16,7 @@ constexpr int ranks[] = {1, 2, 3, 4, 6, kernels::witness_rank};
 /// Each further candidate is a further chance for noise to win. So, in units of 1/√pairs, a blurred
 /// one must lead by this much per halving of the bandwidth; one for labels must lead by more, and
 /// by most where the labels may be plain numbers.
-constexpr double handicap_per_halving = 0.1, handicap_of_labels = 0.7, handicap_of_states = 2.5;
+constexpr double handicap_per_step = 0.1, handicap_of_labels = 0.7, handicap_of_states = 2.5;
 
 /// The 0.975 quantile of Student's t with one degree of freedom fewer than blocks.
 constexpr double quantile = 2.2622;
@@ -87,7 +87,7 @@ class Witness {
                                             mass * (1 - mass) / static_cast<double>(pairs.count)}));
     };
     // Dependence finer than the chosen set would be missed, so the upper bound tries a finer one.
-    Candidate& finer = best + 1 < std::min(blurs_.size(), all.size()) ? all[best + 1] : all.back();
+    Candidate& finer = all[best].blurred && all[best + 1].blurred ? all[best + 1] : all.back();
     double upper =
         std::max(all[best].in_sample + margin(all[best]), finer.in_sample + margin(finer));
     if (modes_) {
@@ -100,18 +100,17 @@ class Witness {
     result.beta[i] = beta;
     result.lower[i] = std::clamp(held_out - lower_caution * margin(chosen), 0.0, beta);
     result.upper[i] = std::clamp(upper, beta, 1.0);
+    const auto count = static_cast<double>(pairs.count);
+    const double chance =
+        std::sqrt(std::max(chosen.product_mass * (1 - chosen.product_mass), 0.0) / count);
+    result.dependent[i] = result.lower[i] > 0 || held_out > 4 * chance + 10 / count;
   }
 
  private:
   std::size_t choose(const std::vector<Candidate>& all, const Pairs& pairs) const {
     const double unit = 1 / std::sqrt(static_cast<double>(pairs.count));
     const auto handicapped = [&](const Candidate& candidate) {
-      const auto index = static_cast<std::size_t>(&candidate - all.data());
-      const double handicap = index < std::max<std::size_t>(blurs_.size(), 2) || !cells_.labelled
-                                  ? handicap_per_halving * static_cast<double>(index)
-                              : cells_.ordered ? handicap_of_states
-                                               : handicap_of_labels;
-      return standing(candidate) - handicap * unit;
+      return standing(candidate) - candidate.handicap * unit;
     };
     const auto best = std::ranges::max_element(all, {}, handicapped);
 
@@ -138,19 +137,26 @@ class Witness {
     dense.load(cells_, pairs);
     std::vector<Candidate> all;
     Candidate plain = dense.plain();
+    const auto add = [&](Candidate candidate) {
+      const bool for_labels = cells_.labelled && !candidate.blurred && all.size() >= 2;
+      candidate.handicap = !for_labels      ? handicap_per_step * static_cast<double>(all.size())
+                           : cells_.ordered ? handicap_of_states
+                                            : handicap_of_labels;
+      all.push_back(std::move(candidate));
+    };
     for (const Blur& blur : blurs_) {
       if (finer_is_futile(all, plain, pairs)) break;
-      all.push_back(dense.blurred(blur));
+      add(dense.blurred(blur));
     }
     if (cells_.labelled && cells_.size > 2) {
-      all.push_back(dense.diagonal());
+      add(dense.diagonal());
       // The excess has a rank below the number of cells, so higher ranks would only repeat it.
       for (const int rank : ranks) {
-        if (rank + 1 < static_cast<int>(cells_.size)) all.push_back(dense.low_rank(rank));
+        if (rank + 1 < static_cast<int>(cells_.size)) add(dense.low_rank(rank));
       }
     }
-    all.push_back(std::move(plain));
-    if (index_) all.push_back(sparse_candidate(*index_, pairs));
+    add(std::move(plain));
+    if (index_) add(sparse_candidate(*index_, pairs));
     return all;
   }
 
@@ -169,6 +175,7 @@ WitnessEstimates estimate_all(const Witness& witness, std::span<const std::int64
   result.lower.assign(lags.size(), 0);
   result.upper.assign(lags.size(), 1);
   result.pairs.resize(lags.size());
+  result.dependent.resize(lags.size());
   witness.describe(result);
   std::vector<DenseCandidates> dense(worker_count(std::ssize(lags), execution));
   parallel_for(std::ssize(lags), execution, [&](std::int64_t i, int worker) {

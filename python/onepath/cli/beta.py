@@ -18,8 +18,8 @@ def _lags(_context: click.Context, _option: click.Parameter, text: str | None) -
     return None if not lags else lags if "," in str(text) else lags[0]
 
 
-def _bandwidth(_context: click.Context, _option: click.Parameter, text: str) -> float | str:
-    return text if text == "scott" else float(text)
+def _bandwidth(context: click.Context, option: click.Parameter, text: str) -> float | str:
+    return text if text == "scott" else float(click.FLOAT(text, option, context))
 
 
 @click.command()
@@ -29,7 +29,12 @@ def _bandwidth(_context: click.Context, _option: click.Parameter, text: str) -> 
 @click.option("--key", help="The array to read from an .npz file.")
 @click.option("--categorical", is_flag=True, default=None, help="Numbers are unordered labels.")
 @click.option("--missing", help="A value that marks missing samples, such as -1.")
-@click.option("--level", type=float, default=0.1, help="The level of β for the mixing time.")
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.1,
+    help="The level of β for the mixing time.",
+)
 @click.option(
     "--method", type=click.Choice(["witness", "kde", "counts", "gaussian"]), default="witness"
 )
@@ -60,7 +65,7 @@ def beta(
 
     common.check_output(output, (".npz", ".csv"), files)
     common.check_output(plot, common.PICTURES, files)
-    draws = read_draws(files, columns, key)
+    draws = read_draws(files, columns, key, missing)
     for note in draws.notes:
         click.echo(note, err=True)
     variables = {name: _masked(chains, missing) for name, chains in draws.variables.items()}
@@ -112,6 +117,8 @@ def _many(
         summary = op.mixing.summary(
             variables, variables=list(variables), progress=progress, **options
         )
+    if not any(row.result for row in summary):
+        raise ValueError(f"{summary[0].name}: {summary[0].warnings[0]}")
     if output:
         reports.write_records(output, summary.records())
     if plot:
@@ -124,8 +131,11 @@ def _many(
 def _masked(chains: Any, missing: str | None) -> Any:
     import numpy as np
 
+    from onepath.io.layout import is_number
+
     if missing is None or isinstance(chains, ValueError):
         return chains
-    if all(chain.dtype.kind in "biuf" for chain in chains):
-        return [np.ma.masked_where(chain == float(missing), chain) for chain in chains]
-    return [np.where(chain == missing, None, chain) for chain in chains]
+    if not all(chain.dtype.kind in "biuf" for chain in chains):
+        return [np.where(chain == missing, None, chain) for chain in chains]
+    value = float(missing) if is_number(missing) else np.nan
+    return [np.ma.masked_where(chain == value, chain) for chain in chains]

@@ -5,9 +5,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from onepath.mixing.chains import LONGER_THAN_A_WORD
+
 _NUCLEOTIDES = np.frombuffer(b"ACGTU", np.uint8)
-#: A line of only letters that is this long is a sequence, and not a word.
-_LONGER_THAN_A_WORD = 25
 
 
 def read_letters(text: str) -> list[NDArray[np.str_]] | None:
@@ -16,9 +16,13 @@ def read_letters(text: str) -> list[NDArray[np.str_]] | None:
     if re.match(r"(;.*\n)*>", text):
         records = re.split(r"(?m)^>.*", re.sub(r"(?m)^;.*", "", text))[1:]
         return [_letters(record.upper()) for record in records]  # lower case only marks repeats
-    first = text[:_LONGER_THAN_A_WORD]
-    is_sequence = first.isalpha() and (len(first) == _LONGER_THAN_A_WORD or "\n" not in text)
-    if is_sequence and re.fullmatch(r"[A-Za-z*\s-]+", text):
+    words = text[:4096].split() or [""]
+    spaced = max(map(len, words)) == 1 and " " in text[:2]
+    # Long words that recur are labels, and a long header has short cells below it.
+    long = min(map(len, words[:2])) >= LONGER_THAN_A_WORD and len(set(words)) > len(words) / 2
+    if re.fullmatch(r"[A-Za-z*\s-]+|[0-9\s]+" if long else r"[A-Za-z\s]+", text) and (
+        spaced or long
+    ):
         return [_letters(text)]
     return None
 

@@ -45,6 +45,8 @@ class Table:
         body = text[sum(len(line) + 1 for line in head[: layout.first_row]) :]
         if "#" in body:
             body = COMMENT.sub("", body)
+        if "\n " in body:
+            body = re.sub(r"(?m)^ +$", "", body)
         if layout.separator == SPACES:
             body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", SPACES, body))
         self._body = _without_footer(body, layout.separator)

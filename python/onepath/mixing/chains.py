@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from onepath import _core
 from onepath._traces import Trace, listed, trace_of
 
+LONGER_THAN_A_WORD = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Chains:
@@ -29,6 +31,8 @@ def chains_of(data: Any, categorical: bool | None = None) -> Chains:
     """One series, a list of chains, or a (chain, draw) array, of numbers or of labels."""
     members = _members(data)
     arrays = [_array(member) for member in members]
+    if any(array.ndim == 0 for array in arrays):
+        raise TypeError(f"the data must be an array or a list, not {type(data).__name__}")
     if any(array.ndim != 1 for array in arrays):
         raise ValueError("each chain must be 1-D; for several variables, use mixing.summary")
     if not any(map(len, arrays)):
@@ -49,6 +53,10 @@ def chains_of(data: Any, categorical: bool | None = None) -> Chains:
 def _members(data: Any) -> list[Any]:
     if hasattr(data, "columns") or (hasattr(data, "keys") and not hasattr(data, "dtype")):
         raise TypeError("the data is a table; pass one column, or use mixing.summary")
+    if "chain" in getattr(getattr(data, "index", None), "names", ()):
+        return [chain for _, chain in data.groupby(level="chain")]
+    if isinstance(data, list | tuple) and _are_sequences(data):
+        return list(data)
     if {"chain", "draw"} == set(getattr(data, "dims", ())):
         data = data.transpose("chain", "draw")
     if isinstance(data, list | tuple | str) or np.ndim(data) != 2:
@@ -62,15 +70,24 @@ def _members(data: Any) -> list[Any]:
     return list(table)
 
 
+def _are_sequences(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Labels recur. Long strings that all differ are chains of letters."""
+    long = all(isinstance(item, str) and len(item) >= LONGER_THAN_A_WORD for item in items)
+    return long and 0 < len(set(items)) == len(items)
+
+
 def _array(member: Any) -> NDArray[Any]:
     if isinstance(member, str):
         return np.frombuffer(member.encode("utf-32-le"), "<U1")
-    if hasattr(member, "isna") and not isinstance(
-        member.dtype, np.dtype
-    ):  # a pandas extension type
+    # pandas has missing values of its own.
+    if hasattr(member, "isna") and (
+        member.dtype == object or not isinstance(member.dtype, np.dtype)
+    ):
         if member.dtype.kind in "biuf":
             return np.asarray(member.to_numpy(float, na_value=np.nan))
-        return np.where(member.isna(), None, np.asarray(member, object))  # type: ignore[call-overload, no-any-return]
+        values = np.array(member, object)
+        values[np.asarray(member.isna())] = None
+        return values
     array = np.asanyarray(member)
     # NumPy would turn the NaN in a list of words into the word "nan".
     return np.array(member, object) if array.dtype.kind == "U" and array is not member else array

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from onepath._arguments import Floats, Integers
 
@@ -36,7 +36,7 @@ class MixingTime:
 
     def __str__(self) -> str:
         if self.upper is None:
-            return f"{self.status} (at least {self.lower})"
+            return self.status + f" (at least {self.lower})" * (self.lower > 1)
         return str(self.upper) if self.lower == self.upper else f"{self.lower} to {self.upper}"
 
 
@@ -44,8 +44,8 @@ class MixingTime:
 class Decay:
     """β(m) ≈ eta · e^(−gamma · m), fitted to `lags` lags and raised to lie above their estimates.
 
-    With fewer than two such lags, it is the curve from β(0) = 1 to the first upper bound that
-    cannot be told from zero. Calling it gives its values.
+    With fewer than two lags of sure dependence, it is the curve from β(0) = 1 to the upper bound at
+    the next lag. Calling it gives its values.
     """
 
     eta: float
@@ -75,61 +75,95 @@ class Curve:
     beta: Floats
     lower: Floats
     upper: Floats
+    dependent: NDArray[np.bool_]
     samples: int
     length: int
 
     @cached_property
     def run(self) -> int:
-        """How many of the first lags show dependence for sure."""
-        return int(np.argmin(np.append(self.lower > 0, False)))
+        """How many of the first lags show dependence."""
+        return int(np.argmin(np.append(self.dependent, False)))
+
+    @cached_property
+    def sure(self) -> NDArray[np.bool_]:
+        """Those lags, and later ones that stand out too far to be one of many chances."""
+        return (np.arange(len(self.lags)) < self.run) | (self.lower > self.beta / 2)
 
     def mixing_time(self, level: float) -> MixingTime:
-        # A seasonal series' β can rise again, so only lags after the last sure excess count.
-        lower = int(self.lags[self.lower > level].max(initial=0)) + 1
-        upper, estimate = (
-            next((int(lag) for lag in self.lags[(values <= level) & (self.lags >= lower)]), None)
-            for values in (self.upper, self.beta)
-        )
+        # A seasonal β rises again, so a lag counts only if a whole season after it is quiet.
+        excess = self.lower > level
+        lower, season = int(self.lags[excess].max(initial=0)) + 1, self._season(excess)
+
+        def first_quiet(values: Floats) -> int | None:
+            loud = np.append(self.lags[values > level], self.lags[-1:] + 1)
+            quiet_until = loud[np.searchsorted(loud, self.lags)]
+            found = self.lags[(self.lags >= lower) & (quiet_until > self.lags + season)]
+            return int(found[0]) if len(found) else None
+
+        upper, estimate = first_quiet(self.upper), first_quiet(self.beta)
         # More lags would help if β is still there at the last one, or its interval is narrow.
         more_lags = len(self.lags) > 0 and (
-            (estimate is None and self.lower[-1] > 0) or self.upper[-1] - self.beta[-1] < level / 2
+            (estimate is None and self._unfinished) or self.upper[-1] - self.beta[-1] < level / 2
         )
         status = "not reached" if more_lags else "below what this sample resolves"
         return MixingTime(level, lower, upper, estimate, status if upper is None else "reached")
 
     def total(self) -> float:
         """Σ β(m) over all m ≥ 1."""
-        # Each lag adds its noise, so go only twice as far as the dependence is sure.
-        reach = 2 * self.lags[self.run - 1] if self.run else self.lags[0] - 1
-        counted = np.where((self.lags <= reach) | (self.lower > self.beta / 3), self.beta, 0)
-        total = between_lags(self.lags, counted).sum()
-        if self.run == len(self.lags):
-            total += self.beta[-1] * geometric_tail(self.decay().gamma, self.length - self.lags[-1])
-        return float(total)
+        # Each lag adds its noise, so go only twice as far as the first run.
+        reach = 2 * self.lags[self.run - 1] if self.run else 0
+        counted = between_lags(self.lags, np.where((self.lags <= reach) | self.sure, self.beta, 0))
+        if not self._unfinished:
+            return float(counted.sum())
+        lately = counted[-max(self._season(self.sure), 1) :].mean()
+        beyond = geometric_tail(self.decay().gamma, self.length - self.lags[-1])
+        return float(counted.sum() + lately * beyond)
 
     def decay(self) -> Decay:
-        if self.run < 2:
-            first = min(self.run, len(self.lags) - 1)
-            return Decay(
-                1.0, -math.log(max(self.upper[first], 1e-300)) / int(self.lags[first]), self.run
-            )
-        sure = slice(self.run)
-        # Strong dependence fades faster at first, so the later lags give the lasting rate.
-        gamma = self._fit(slice(self.run // 2 if self.run > 3 else 0, self.run))
-        log_eta = (np.log(self.beta[sure]) + gamma * self.lags[sure]).max()
-        return Decay(math.exp(min(log_eta, 700)), gamma, self.run)
+        sure = np.flatnonzero(self.sure)
+        fitted, beta = sure, self.beta[sure]
+        if self._season(self.sure):  # only the peaks that nothing later surpasses
+            fitted = sure[beta >= np.maximum.accumulate(beta[::-1])[::-1]]
+        if len(fitted) > 3:  # strong dependence fades faster at first
+            fitted = fitted[len(fitted) // 2 :]
+        if len(fitted) < 2:
+            after = min(sure.max(initial=-1) + (not self._season(self.sure)), len(self.lags) - 1)
+            gamma = -math.log(max(self.upper[after], 1e-300)) / int(self.lags[after])
+        else:
+            gamma = self._rate(fitted)
+        above = (np.log(self.beta[sure]) + gamma * self.lags[sure]).max(initial=-np.inf)
+        return Decay(
+            math.exp(min(above if len(fitted) > 1 else max(above, 0), 700)), gamma, len(fitted)
+        )
 
-    def _fit(self, part: slice) -> float:
+    @property
+    def _unfinished(self) -> bool:
+        """Whether the dependence may go on past the last lag."""
+        sure = self.lags[self.sure]
+        return len(sure) > 0 and bool(sure[-1] + self._season(self.sure) >= self.lags[-1])
+
+    def _season(self, marked: NDArray[np.bool_]) -> int:
+        """The longest step from one marked lag to the next that skips others; 0 if none does."""
+        where = np.append(0, np.flatnonzero(marked) + 1)
+        steps = np.diff(np.append(0, self.lags)[where])
+        return int(steps[np.diff(where) > 1].max(initial=0))
+
+    def _rate(self, which: NDArray[np.intp]) -> float:
         """The rate of decay, by least squares on logarithms. No point counts as better than 10%."""
-        lags, beta = self.lags[part], self.beta[part]
-        weights = 1 / (((self.upper - self.lower)[part] / (4 * beta)) ** 2 + 0.01)
+        lags, beta = self.lags[which], self.beta[which]
+        errors = (self.upper - self.lower)[which] / (4 * beta)
+        weights = 1 / (errors**2 + 0.01)
         centred = lags - weights @ lags / weights.sum()
-        return max(float(-(weights * centred) @ np.log(beta) / (weights @ centred**2)), 0.0)
+        slope = weights * centred / (weights @ centred**2)
+        error = float(np.linalg.norm(slope * errors))
+        # A slope that is lost in its error is no sign that the dependence lasts for ever.
+        vague = error * np.ptp(lags) > 0.1
+        return max(float(-slope @ np.log(beta)), error / 2 if vague else 0.0)
 
     def mean_margin(self, level: float, effective_size: float, decay: Decay) -> tuple[float, str]:
         """How far the mean of values in [0, 1] may be off: the smaller of two bounds."""
         risk = 1 - level
-        chebyshev = 1 / (2 * math.sqrt(effective_size * risk))
+        chebyshev = 1 / (2 * math.sqrt(np.fmax(effective_size, 1) * risk))
         # Yu: with μ pairs of blocks of a samples, P(error > ε) ≤ 4e^(−2με²) + 2(μ − 1) β(a + 1).
         blocks = np.unique(np.geomspace(1, max(self.samples // 2, 1), 200).astype(int))
         pairs = self.samples // (2 * blocks)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onepath import _core
 from onepath._arguments import Floats, Integers, positive_number, thread_count, whole_number
@@ -24,6 +25,7 @@ class _Estimates(NamedTuple):
     pairs: Integers
     lower: Floats | None = None
     upper: Floats | None = None
+    dependent: NDArray[np.bool_] | None = None
     warnings: tuple[str, ...] = ()
     resolved: bool = True
 
@@ -107,12 +109,15 @@ def beta_mixing(
             pairs = _core.pair_counts(chains.core, lags, 0, threads)
             found = _Estimates(gaussian_beta(correlations.clip(-1, 1)), pairs)
 
+    if lowest == highest:
+        found = found._replace(beta=np.full(len(lags), np.nan))
     no_interval = np.full(len(lags), np.nan)
     return BetaMixing(
         lags=lags,
         beta=found.beta,
         lower=no_interval if found.lower is None else found.lower,
         upper=no_interval if found.upper is None else found.upper,
+        dependent=np.zeros(len(lags), bool) if found.dependent is None else found.dependent,
         autocorrelation=correlations,
         pairs=found.pairs,
         samples=samples,
@@ -126,7 +131,7 @@ def beta_mixing(
 
 
 def _witness(chains: Chains, lags: Integers, threads: int) -> _Estimates:
-    beta, lower, upper, pairs, drift, disagree, distinct = _core.witness_beta(
+    beta, lower, upper, dependent, pairs, drift, disagree, distinct = _core.witness_beta(
         chains.core, lags, chains.categorical, threads
     )
     warnings = []
@@ -146,9 +151,9 @@ def _witness(chains: Chains, lags: Integers, threads: int) -> _Estimates:
             f"{distinct:,} labels are too many for this sample: β may be far above its estimate. "
             "Decisions use the upper bound."
         )
-    elif not np.isnan(beta).any() and (gap := (upper - beta).min()) > _COARSE_GAP:
-        warnings.append(f"The sample is too short to tell β to better than {gap:.2f}.")
-    return _Estimates(beta, pairs, lower, upper, tuple(warnings), resolved)
+    elif _COARSE_GAP < np.fmin.reduce(upper - beta, initial=np.inf) < np.inf:
+        warnings.append("The sample is too short to tell a small β from zero.")
+    return _Estimates(beta, pairs, lower, upper, dependent.astype(bool), tuple(warnings), resolved)
 
 
 def _kde(

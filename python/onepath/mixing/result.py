@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onepath._arguments import Floats, Integers, finite_number, positive_number
 from onepath._result import Result, labelled_rows
@@ -29,6 +30,8 @@ class BetaMixing(Result):
         The estimate is NaN where the sample cannot tell.
     lower, upper
         A 95% interval for each lag by itself; NaN for the paper's methods, which give none.
+    dependent
+        Whether independence is rejected at each lag; always False for the paper's methods.
     autocorrelation
         For comparison; NaN for labels and for the method "counts".
     pairs
@@ -47,6 +50,7 @@ class BetaMixing(Result):
     beta: Floats
     lower: Floats
     upper: Floats
+    dependent: NDArray[np.bool_]
     autocorrelation: Floats
     pairs: Integers
     samples: int
@@ -59,7 +63,9 @@ class BetaMixing(Result):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_lengths(len(self.lags), "beta", "lower", "upper", "autocorrelation", "pairs")
+        self._check_lengths(
+            len(self.lags), "beta", "lower", "upper", "dependent", "autocorrelation", "pairs"
+        )
 
     def mixing_time(self, level: float = 0.1) -> MixingTime:
         """The first lag at which β ≤ `level`: a gap for thinning or for cross-validation.
@@ -72,10 +78,11 @@ class BetaMixing(Result):
     def effective_size(self) -> float:
         """n / (1 + 4 Σ β): the mean of any function in [0, 1] has a variance below 1 / (4 × this).
 
-        That bounds absolute errors. A rare event's own effective size can be far smaller.
+        That bounds absolute errors. A rare event's own effective size can be far smaller. It is NaN
+        without an estimate at lag 1.
         """
         curve = self._curve
-        if len(curve.lags) == 0:
+        if 1 not in curve.lags:
             return math.nan
         if self.method == "witness" and self.resolved:
             total = curve.total()
@@ -87,7 +94,7 @@ class BetaMixing(Result):
         """The usual effective size, n / (1 + 2 Σ ρ), which speaks for the plain mean alone."""
         lags, first = np.unique(self.lags, return_index=True)
         known = ~np.isnan(self.autocorrelation[first])
-        if not known.any():
+        if 1 not in lags[known]:
             return math.nan
         correlations = self.autocorrelation[first][known]
         return self.samples / decisions.autocorrelation_time(
@@ -108,13 +115,17 @@ class BetaMixing(Result):
         `values` is the series itself or a function of each of its samples, such as ``x > 0``.
         """
         low, high = (finite_number("each bound", bound) for bound in bounds)
+        if low >= high:
+            raise ValueError(f"bounds must be (lowest, highest), not {bounds}")
         level, chains = positive_number("level", level, below=1), chains_of(values, False)
         count, lowest, highest = chains.core.sample_range(1)
         if count != self.samples:
             raise ValueError(
                 f"values has {count:,} samples present, but the series had {self.samples:,}"
             )
-        if count == 0 or lowest < low or highest > high:
+        if count == 0:
+            raise ValueError("every value is missing")
+        if lowest < low or highest > high:
             raise ValueError(
                 f"values run from {lowest:g} to {highest:g}, outside the bounds {bounds}"
             )
@@ -150,12 +161,12 @@ class BetaMixing(Result):
             lines.append(
                 f"  {self.lags[i]:>6}  {self.beta[i]:5.3f}  {interval:<14}  {rho}".rstrip()
             )
-        usual = self.autocorrelation_size()
+        size, usual = self.effective_size(), self.autocorrelation_size()
         rows = [
             (f"lag until β ≤ {level:g}", str(self.mixing_time(level))),
             (
                 "effective size",
-                f"{self.effective_size():,.0f}"
+                ("unknown" if math.isnan(size) else f"{size:,.0f}")
                 + ("" if math.isnan(usual) else f" (by autocorrelation: {usual:,.0f})"),
             ),
             (
@@ -173,6 +184,13 @@ class BetaMixing(Result):
         order = order[~np.isnan(self.beta[order])]
         beta = self.beta[order]
         lower, upper = np.fmin(self.lower[order], beta), np.fmax(self.upper[order], beta)
+        dependent = (self.dependent[order] | (lower > 0)) & (beta > 0)
         return Curve(
-            self.lags[order], beta, lower, upper, self.samples, self.samples // self.chains
+            self.lags[order],
+            beta,
+            lower,
+            upper,
+            dependent,
+            self.samples,
+            self.samples // self.chains,
         )

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 #: Columns that number the rows of a table of draws, in ArviZ, CmdStanPy and R's posterior.
-CHAIN_COLUMNS = ("chain", "chain__", ".chain")
-_INDEX_COLUMNS = ("draw", ".draw", ".iteration", "rownames", "Unnamed: 0", "")
+_CHAIN_COLUMNS = ("chain", "chain__", ".chain")
+_DRAW_COLUMNS = ("draw", "draw__", ".draw", "iter", "iteration", ".iteration")
+_ROW_COLUMNS = ("rownames", "unnamed: 0", "")
 
 
 def variables_of(table: Any, wanted: Sequence[str] | None) -> dict[str, Any]:
     """Scalar variables by name. A wanted name also selects the elements of an array variable."""
-    table = getattr(table, "posterior", table)
+    if not hasattr(table, "columns"):
+        table = getattr(table, "posterior", table)
     if hasattr(table, "data_vars"):
         found = {
             name: x
@@ -23,23 +25,27 @@ def variables_of(table: Any, wanted: Sequence[str] | None) -> dict[str, Any]:
     elif hasattr(table, "dims"):
         found = dict(_labelled(str(table.name or "x"), table))
     elif hasattr(table, "columns"):
-        found = _columns(table)
+        found = split_by_chain(_columns(table))
+        if wanted is None:
+            found = {name: x for name, x in found.items() if not _counts_rows(x)}
     elif isinstance(table, Mapping):
-        found = {
-            name: x for key, values in table.items() for name, x in _elements(str(key), values)
-        }
+        columns = split_by_chain({str(key): values for key, values in table.items()})
+        found = {name: x for key, values in columns.items() for name, x in _elements(key, values)}
     else:
         raise TypeError("summary takes a dict, a DataFrame, or an xarray or ArviZ object")
     return {name: found[name] for name in select(list(found), wanted)}
 
 
+def is_index(name: str) -> bool:
+    return name.casefold() in _CHAIN_COLUMNS + _DRAW_COLUMNS + _ROW_COLUMNS
+
+
 def select(names: Sequence[str], wanted: Sequence[str] | None) -> list[str]:
     """By default, all but row numbers and Stan's diagnostics, whose names end in ``__``."""
     if wanted is None:
-        skipped = CHAIN_COLUMNS + _INDEX_COLUMNS
-        return [name for name in names if not name.endswith("__") and name not in skipped]
+        return [name for name in names if not name.endswith("__") and not is_index(name)]
     chosen, known = [], set(names)
-    for want in [wanted] if isinstance(wanted, str) else wanted:
+    for want in [wanted] if isinstance(wanted, str) else map(str, wanted):
         matches = (
             [want] * (want in known)
             or [name for name in names if name.startswith((f"{want}[", f"{want}."))]
@@ -54,24 +60,48 @@ def select(names: Sequence[str], wanted: Sequence[str] | None) -> list[str]:
 
 def split_by_chain(columns: dict[str, Any]) -> dict[str, Any]:
     """Where a column numbers the chains, each column as a list of them."""
-    key = next((name for name in CHAIN_COLUMNS if name in columns), None)
-    if key is None:
+    ids, draws = (
+        next((np.asarray(x) for name, x in columns.items() if name.casefold() in kind), None)
+        for kind in (_CHAIN_COLUMNS, _DRAW_COLUMNS)
+    )
+    if ids is None or ids.ndim != 1:
         return columns
-    _, chain, counts = np.unique(np.asarray(columns[key]), return_inverse=True, return_counts=True)
+    ids = ids.astype(str) if ids.dtype == object else ids
+    _, chain, counts = np.unique(ids, return_inverse=True, return_counts=True)
     rows = np.split(np.argsort(chain, kind="stable"), counts.cumsum()[:-1])
+    if draws is not None and any(len(set(draws[part].tolist())) < len(part) for part in rows):
+        raise ValueError(
+            "a draw of a chain has several rows; give each variable a column of its own"
+        )
+    indexable = {
+        name: np.array(x, object) if isinstance(x, list | tuple) else getattr(x, "iloc", x)
+        for name, x in columns.items()
+    }
     return {
-        name: [getattr(values, "iloc", values)[part] for part in rows]
-        for name, values in columns.items()
+        name: [x[part] for part in rows] if len(columns[name]) == len(ids) else columns[name]
+        for name, x in indexable.items()
     }
 
 
 def _columns(frame: Any) -> dict[str, Any]:
     if len(set(map(str, frame.columns))) < len(frame.columns):
         raise ValueError("several columns have the same name")
-    columns = {str(name): frame[name] for name in frame.columns}
-    if "chain" in getattr(getattr(frame, "index", None), "names", ()):
-        columns["chain"] = frame.index.get_level_values("chain")
-    return split_by_chain(columns)
+    levels = [
+        n for n in getattr(getattr(frame, "index", None), "names", ()) if n and is_index(str(n))
+    ]
+    columns = {name: frame.index.get_level_values(name) for name in levels}
+    return columns | {str(name): frame[name] for name in frame.columns}
+
+
+def _counts_rows(column: Any) -> bool:
+    """Whether it rises in equal steps, as row numbers and times do."""
+    values = np.asarray(column[0] if isinstance(column, list) else column)
+    if values.dtype.kind not in "iufM" or len(values) < 10:
+        return False
+    steps = np.diff(values.astype(np.float64))
+    return bool(
+        0 < steps.max() < 1.001 * steps.min() or (values.dtype.kind == "M" and steps.min() > 0)
+    )
 
 
 def _labelled(name: str, array: Any) -> Iterator[tuple[str, Any]]:

@@ -35,10 +35,12 @@ def draw_beta(result: BetaMixing, ax: Axes | None = None, title: str = "β-mixin
         ax.plot(
             result.lags[order], explained, "--", color="C1", label="from the autocorrelation alone"
         )
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="lag", ylabel="β")
     ax.set_title(title + " (see warnings)" * bool(result.warnings), parse_math=False, usetex=False)
-    ax.legend(framealpha=0.9, edgecolor="none")
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom, top + (top - bottom) / 4)  # room for the legend
+    ax.legend(frameon=False, loc="upper right", fontsize="small")
     return ax
 
 
