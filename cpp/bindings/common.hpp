@@ -36,6 +36,13 @@ Array<T> adopt(std::vector<T> values, std::vector<py::ssize_t> shape) {
   return Array<T>(std::move(shape), owned->data(), owner);
 }
 
+/// The same, in one dimension. Leaves the vector empty.
+template <class T>
+Array<T> flat(std::vector<T>& values) {
+  const py::ssize_t count = std::ssize(values);
+  return adopt(std::move(values), {count});
+}
+
 /// Calls work(execution) with the GIL released, and lets Ctrl-C interrupt it.
 template <class Work>
 auto without_gil(int threads, Work work) {

@@ -7,12 +7,6 @@ namespace {
 
 using Lags = Array<std::int64_t>;
 
-template <class T>
-Array<T> flat(std::vector<T>& values) {
-  const py::ssize_t count = std::ssize(values);
-  return adopt(std::move(values), {count});
-}
-
 }  // namespace
 
 void bind_mixing(py::module_& module) {

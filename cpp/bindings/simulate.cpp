@@ -27,8 +27,7 @@ void bind_simulate(py::module_& module) {
                auto positions = without_gil(1, [&](const Execution& execution) {
                  return geometric_positions(length, size, activity, seed, execution);
                });
-               const py::ssize_t count = std::ssize(positions);
-               return adopt(std::move(positions), {count});
+               return flat(positions);
              });
   bind_render<float>(module);
   bind_render<double>(module);

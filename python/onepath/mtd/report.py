@@ -73,12 +73,13 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, float, 
         return None
 
     baseline = model.baseline
-    if estimate.problem.known.baseline is None and coverage < 0.9:
+    refit_baseline = estimate.problem.known.baseline is None and coverage < 0.9
+    if refit_baseline:
         baseline = (passes.mean - coverage * (average.mean() + baseline)) / (1 - coverage)
     blocks = passes.expect(model, blocks=int(np.clip(counts.min() // 4, 2, 64)))
     totals, weights = blocks.cross[:, 0, : model.size], blocks.cross[:, -1, : model.size]
     deviations = (totals - weights * average) / counts
-    if estimate.problem.known.baseline is None and coverage < 0.9:
+    if refit_baseline:
         # Slow drift moves the copies and the samples between them together.
         between = blocks.products[:, 0, -1] - totals.sum(axis=1)
         between -= (blocks.observed - weights.sum(axis=1)) * (baseline - model.baseline)
