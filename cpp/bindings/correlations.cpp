@@ -12,13 +12,6 @@ void bind_correlations(py::module_& module) {
     });
     return adopt(std::move(sums), {blocks, memory + 2, memory + 2});
   });
-
-  module.def("triple_products", [](const Recording& recording, int lags, int threads) {
-    auto sums = without_gil(threads, [&](const Execution& execution) {
-      return triple_products(recording, lags, execution);
-    });
-    return adopt(std::move(sums), {lags, lags});
-  });
 }
 
 }  // namespace onepath::bindings

@@ -8,7 +8,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("supported_instruction_sets", supported_instruction_sets);
   bindings::bind_recording(module);
   bindings::bind_correlations(module);
+  bindings::bind_encoding(module);
+  bindings::bind_hard_core(module);
   bindings::bind_likelihood(module);
   bindings::bind_mixing(module);
+  bindings::bind_moments(module);
   bindings::bind_simulate(module);
 }

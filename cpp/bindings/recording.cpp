@@ -19,18 +19,28 @@ SampleType sample_type(const py::dtype& dtype) {
   return found->second;
 }
 
-Trace trace_of(const py::array& samples, const std::optional<py::array>& valid) {
-  if (samples.ndim() != 1) throw py::value_error("a trace must be 1-D");
-  Trace trace{samples.data(), samples.size(), samples.strides(0), sample_type(samples.dtype()),
-              !samples.dtype().attr("isnative").cast<bool>()};
-  if (valid) {
-    if (valid->ndim() != 1 || valid->size() != samples.size() || valid->dtype().kind() != 'b') {
-      throw py::value_error("a mask must be boolean and as long as its trace");
-    }
-    trace.valid = static_cast<const std::uint8_t*>(valid->data());
-    trace.valid_stride = valid->strides(0);
+/// An image gives one trace for each of its rows.
+void add_traces(const py::array& samples, const std::optional<py::array>& valid,
+                std::vector<Trace>& traces) {
+  const Shape shape = shape_of(samples);
+  const py::ssize_t last = samples.ndim() - 1;
+  if (valid &&
+      (valid->dtype().kind() != 'b' || !valid->attr("shape").equal(samples.attr("shape")))) {
+    throw py::value_error("a mask must be boolean and have the shape of its samples");
   }
-  return trace;
+  Trace trace{nullptr, shape.columns, samples.strides(last), sample_type(samples.dtype()),
+              !samples.dtype().attr("isnative").cast<bool>()};
+  for (std::int64_t row = 0; row < shape.rows; ++row) {
+    const auto start = [&](const py::array& array) {
+      return static_cast<const std::uint8_t*>(array.data()) + row * array.strides(0);
+    };
+    trace.data = start(samples);
+    if (valid) {
+      trace.valid = start(*valid);
+      trace.valid_stride = valid->strides(last);
+    }
+    traces.push_back(trace);
+  }
 }
 
 }  // namespace
@@ -42,7 +52,7 @@ void bind_recording(py::module_& module) {
              for (const py::handle pair : pairs) {
                const auto [samples, valid] =
                    pair.cast<std::pair<py::array, std::optional<py::array>>>();
-               traces.push_back(trace_of(samples, valid));
+               add_traces(samples, valid, traces);
              }
              return Recording(std::move(traces), gap, {offset, scale});
            }),

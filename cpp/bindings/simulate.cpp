@@ -12,8 +12,13 @@ void bind_render(py::module_& module) {
       [](Array<Real> out, const Array<double>& signal, const Array<std::int64_t>& positions,
          double sigma, std::uint64_t seed, int threads) {
         const auto samples = mutable_view(out);
+        const Shape image = shape_of(out), size = shape_of(signal);
         without_gil(threads, [&](const Execution& execution) {
-          render(samples, view(signal), view(positions), sigma, seed, execution);
+          if (signal.ndim() == 2) {
+            render(samples, image, view(signal), size, sites_of(positions), sigma, seed, execution);
+          } else {
+            render(samples, view(signal), view(positions), sigma, seed, execution);
+          }
         });
       },
       "out"_a.noconvert(), "signal"_a, "positions"_a, "sigma"_a, "seed"_a, "threads"_a);

@@ -13,7 +13,11 @@ add_library(onepath STATIC
   mixing/series.cpp
   mixing/witness.cpp
   mtd/correlations.cpp
+  mtd/encoding.cpp
+  mtd/hard_core.cpp
+  mtd/lagged_sums.cpp
   mtd/likelihood.cpp
+  mtd/patch_sums.cpp
   mtd/segments.cpp
   mtd/simulate.cpp)
 add_library(onepath::onepath ALIAS onepath)
@@ -27,8 +31,10 @@ function(onepath_add_kernels isa)
   add_library(${target} OBJECT
     kernels/convert.cpp
     kernels/correlations.cpp
+    kernels/heat_bath.cpp
     kernels/kde.cpp
     kernels/pair_counts.cpp
+    kernels/patches.cpp
     kernels/placements.cpp
     kernels/random.cpp
     kernels/table.cpp

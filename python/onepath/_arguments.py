@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 Seed: TypeAlias = "int | np.random.Generator | None"
+#: One extent for a trace, and two for an image.
+Size: TypeAlias = tuple[int, ...]
 Path: TypeAlias = str | os.PathLike[str]
 
 
@@ -38,6 +40,46 @@ def positive_number(name: str, value: object, *, below: float = math.inf) -> flo
     return number
 
 
+def non_negative_number(name: str, value: object) -> float:
+    number = finite_number(name, value)
+    if number < 0:
+        raise ValueError(f"{name} must not be negative, but is {value}")
+    return number
+
+
+def shape_tuple(name: str, value: Any) -> Size:
+    extents = tuple(value) if isinstance(value, tuple | list | np.ndarray) else (value,)
+    if len(extents) not in (1, 2):
+        raise ValueError(f"{name} must have one extent or two, not {extents}")
+    return tuple(whole_number(name, extent, least=1) for extent in extents)
+
+
+def rectangle(name: str, value: object) -> Size:
+    """(rows, columns). One number is the side of a square."""
+    return (shape_tuple(name, value) * 2)[:2]
+
+
+def size_within(size: object, shape: Size) -> Size:
+    """`size` with as many extents as `shape`."""
+    extents = shape_tuple("size", size)
+    if len(extents) > len(shape):
+        raise ValueError(f"size {extents} is that of an image, but the recording is 1-D")
+    return (extents * 2)[: len(shape)]
+
+
+def check_fits(size: Size, shape: Size) -> None:
+    if any(extent > side for extent, side in zip(size, shape, strict=True)):
+        raise ValueError(f"a size of {spelled(size)} does not fit in {spelled(shape)} samples")
+
+
+def spelled(size: Size) -> str:
+    return " × ".join(map(str, size))
+
+
+def core_seed(rng: Seed) -> int:
+    return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+
+
 def real_array(name: str, values: ArrayLike) -> NDArray[Any]:
     """`values` as an array of real numbers, with no copy where they already are one."""
     array = np.asarray(values)
@@ -53,12 +95,20 @@ def real_array(name: str, values: ArrayLike) -> NDArray[Any]:
         raise TypeError(f"{name} must hold numbers: {error}") from None
 
 
-def waveform(name: str, values: ArrayLike) -> Floats:
+def motif(name: str, values: ArrayLike) -> Floats:
+    """A waveform or an image."""
     array = real_array(name, values).astype(np.float64)
-    if array.ndim != 1 or array.size == 0:
-        raise ValueError(f"{name} must be 1-D and not empty, but has shape {array.shape}")
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise ValueError(f"{name} must be 1-D or 2-D and not empty, but has shape {array.shape}")
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite")
+    return array
+
+
+def waveform(name: str, values: ArrayLike) -> Floats:
+    array = motif(name, values)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be 1-D, but has shape {array.shape}")
     return array
 
 

@@ -8,18 +8,20 @@ import numpy as np
 from onepath._arguments import Path
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray):
-                value.flags.writeable = False
-
+class Savable:
     def save(self, path: Path) -> None:
         """Write an ``.npz`` file at exactly `path`, which ``onepath.load`` opens."""
         from onepath.io.results import save
 
         save(self, path)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Savable):
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if isinstance(value := getattr(self, field.name), np.ndarray):
+                value.flags.writeable = False
 
     def _check_lengths(self, length: int, *names: str) -> None:
         if any(np.shape(getattr(self, name)) != (length,) for name in names):

@@ -1,4 +1,4 @@
-"""Views of the user's 1-D arrays, in the form that the core reads."""
+"""Views of the user's traces and images, in the form that the core reads."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from onepath._arguments import real_array
 
 Data: TypeAlias = ArrayLike | Sequence[ArrayLike]
+_RUN = 128
 
 
 class Trace(NamedTuple):
@@ -17,22 +18,38 @@ class Trace(NamedTuple):
     samples: NDArray[Any]
     valid: NDArray[np.bool_] | None = None
 
-    def cut(self, begin: int, end: int) -> "Trace":
+    def cut(self, begin: int, end: int | None) -> "Trace":
         return Trace(self.samples[begin:end], None if self.valid is None else self.valid[begin:end])
 
+    def thinned(self, step: int) -> NDArray[Any]:
+        """The usable samples of every `step`-th short run, or row of an image."""
 
-def listed(data: Any) -> list[Any]:
-    """The members of a list of arrays, or a list of the one array."""
-    several = isinstance(data, list | tuple) and len(data) > 0 and np.ndim(data[0]) > 0
+        def runs(array: NDArray[Any]) -> NDArray[Any]:
+            if array.ndim == 1 and step > 1 and len(array) >= _RUN:
+                array = array[: len(array) // _RUN * _RUN].reshape(-1, _RUN)
+            return array[::step].ravel()
+
+        return runs(self.samples) if self.valid is None else runs(self.samples)[runs(self.valid)]
+
+
+def listed(data: Any, ndim: int = 1) -> list[Any]:
+    """The members of a list of arrays or of a stack of images, or a list of the one array."""
+    if isinstance(data, list | tuple):
+        several = len(data) > 0 and np.ndim(data[0]) >= ndim
+    else:
+        several = ndim == 2 and np.ndim(data) == 3
     return list(data) if several else [data]
 
 
-def trace_of(values: ArrayLike, valid: ArrayLike | None = None) -> Trace:
+def trace_of(values: ArrayLike, valid: ArrayLike | None = None, ndim: int = 1) -> Trace:
     samples = real_array("the data", values)
-    if samples.ndim != 1:
-        advice = "; pass one column, or list(data) if each row is a recording"
+    if samples.ndim != ndim:
+        advice = (
+            "; pass one column, list(data) if each row is a recording, "
+            "or size=(rows, columns) for an image"
+        )
         raise ValueError(
-            f"a recording must be 1-D, but the data has shape {samples.shape}"
+            f"a recording must be {ndim}-D, but the data has shape {samples.shape}"
             + (advice if samples.ndim == 2 else "")
         )
     mask = None if valid is None else np.asarray(valid)

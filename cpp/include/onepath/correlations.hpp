@@ -14,8 +14,4 @@ namespace onepath {
 std::vector<double> lagged_products(const Recording& recording, int memory, std::int64_t blocks,
                                     std::int64_t block_length, const Execution& execution = {});
 
-/// The symmetric lags² matrix of Σ_t z[t] z[t+a] z[t+b]. Missing samples count as zero.
-std::vector<double> triple_products(const Recording& recording, int lags,
-                                    const Execution& execution = {});
-
 }  // namespace onepath

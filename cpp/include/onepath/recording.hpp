@@ -49,6 +49,11 @@ class Recording {
   template <class Real>
   bool read(std::int64_t begin, std::span<Real> out, double centre = 0, double spread = 1) const;
 
+  /// The memory that holds up to `count` samples from `begin` on, so that a pass can have it
+  /// fetched while it computes. It ends with the trace, and is empty unless the samples lie close
+  /// together.
+  std::span<const unsigned char> storage(std::int64_t begin, std::int64_t count) const;
+
  private:
   std::vector<Trace> traces_;
   std::vector<std::int64_t> starts_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "onepath/execution.hpp"
+#include "onepath/shape.hpp"
 
 namespace onepath {
 
@@ -18,6 +19,12 @@ std::vector<std::int64_t> geometric_positions(std::int64_t length, std::int64_t 
 template <class Real>
 void render(std::span<Real> out, std::span<const double> signal,
             std::span<const std::int64_t> positions, double sigma, std::uint64_t seed,
+            const Execution& execution = {});
+
+/// The same for an image, with a copy at each of the ascending `anchors`.
+template <class Real>
+void render(std::span<Real> out, Shape image, std::span<const double> signal, Shape size,
+            std::span<const Site> anchors, double sigma, std::uint64_t seed,
             const Execution& execution = {});
 
 }  // namespace onepath

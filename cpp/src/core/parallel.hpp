@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -39,6 +40,11 @@ void map_reduce(std::int64_t tasks, const Execution& execution, Map map, Merge m
       waiting.erase(waiting.begin());
     }
   });
+}
+
+/// totals[i] += part[i], as most merges do.
+inline void add_to(double* totals, std::span<const double> part) {
+  for (const double value : part) *totals++ += value;
 }
 
 }  // namespace onepath

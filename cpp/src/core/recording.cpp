@@ -71,6 +71,17 @@ bool Recording::read(std::int64_t begin, std::span<Real> out, double centre, dou
 template bool Recording::read(std::int64_t, std::span<float>, double, double) const;
 template bool Recording::read(std::int64_t, std::span<double>, double, double) const;
 
+std::span<const unsigned char> Recording::storage(std::int64_t begin, std::int64_t count) const {
+  const auto i = std::ranges::upper_bound(starts_, begin) - starts_.begin() - 1;
+  if (i < 0) return {};
+  const Trace& trace = traces_[i];
+  const std::int64_t skipped = begin - starts_[i];
+  if (skipped >= trace.length || trace.stride <= 0 || trace.stride > 16) return {};
+  const auto bytes = (std::min(count, trace.length - skipped) - 1) * trace.stride + 1;
+  return {static_cast<const unsigned char*>(trace.data) + skipped * trace.stride,
+          static_cast<std::size_t>(std::max<std::int64_t>(bytes, 0))};
+}
+
 SampleRange sample_range(const Recording& recording, const Execution& execution) {
   constexpr std::int64_t chunk = 1 << 14;
   constexpr double infinity = std::numeric_limits<double>::infinity();

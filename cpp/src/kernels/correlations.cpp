@@ -3,6 +3,43 @@
 #include "kernels/rows.hpp"
 
 namespace onepath::kernels::ONEPATH_ISA {
+namespace {
+
+using V = Vector<float>;
+
+ONEPATH_INLINE double total_of(V vector) {
+  return fold_lanes(vector, [](auto a, auto b) { return a + b; });
+}
+
+/// Adds the run's triple sums, and returns the sum of its pairs.
+template <int length>
+double add_run(const LaggedTiles& job, const V* z, LagRun run, Upcoming& upcoming,
+               double* triples) {
+  // Four steps share their loads. Short runs take turns on two sets of sums, to hide latency.
+  constexpr int steps = 4, sets = length < 6 ? 2 : 1;
+  V sums[sets][length] = {}, pairs[2] = {};
+  for (Index r = 0; r < job.rows; ++r, z += job.pitch) {
+    for (Index c = 0; c < job.columns; c += steps) {
+      fetch_line(upcoming);
+#pragma GCC unroll 4
+      for (int step = 0; step < steps; ++step) {
+        const V product = z[c + step] * z[c + step + run.first];
+        pairs[step % 2] += product;
+#pragma GCC unroll 16
+        for (int i = 0; i < length; ++i) {
+          sums[step % sets][i] += product * z[c + run.second + step + i];
+        }
+      }
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < length; ++i) {
+    triples[i] += total_of(sets == 1 ? sums[0][i] : sums[0][i] + sums[sets - 1][i]);
+  }
+  return total_of(pairs[0] + pairs[1]);
+}
+
+}  // namespace
 
 double dot(const double* a, const double* b, Index count) {
   constexpr int n = lanes<double>, chains = 4;
@@ -16,24 +53,21 @@ double dot(const double* a, const double* b, Index count) {
   return total;
 }
 
-void triple_products(const float* samples, Index length, int lags, void* workspace, double* sums) {
-  using V = Vector<float>;
-  const Index rows = length + lags + overhang;
-  V* const z = static_cast<V*>(workspace);
-  V* const products = z + rows;
-  V* const totals = products + rows;
-
-  transpose(samples, length, length + lags + 4, z);
-  for (Index r = 0; r < length + lags; ++r) z[r] = z[r] == z[r] ? z[r] : 0;
-  for (int a = 0; a < lags; ++a) {
-    for (int b = a; b < lags; ++b) totals[b] = V{};
-    for (Index r = 0; r < length; r += rows_per_sum) {
-      const Index count = smaller(rows_per_sum, length - r);
-      for (Index i = 0; i < count; ++i) products[i] = z[r + i] * z[r + i + a];
-      correlate(products, count, z + r + a, lags - a,
-                [&](Index i, V sum) { totals[a + i] += sum; });
-    }
-    for (int b = a; b < lags; ++b) sums[a * lags + b] += sum_lanes(totals[b]);
+void lagged_sums(const LaggedTiles& job, double* first, double* pairs, double* triples) {
+  transpose(job.samples, job.stride, job.stride, static_cast<V*>(job.workspace));
+  const V* const z = static_cast<V*>(job.workspace) + job.origin;
+  V sum = {};
+  for (const V* row = z; row < z + job.rows * job.pitch; row += job.pitch) {
+    for (Index c = 0; c < job.columns; c += 4) sum += row[c] + row[c + 1] + row[c + 2] + row[c + 3];
+  }
+  *first += total_of(sum);
+  Upcoming upcoming = job.upcoming;
+  for (const LagRun* run = job.runs; run < job.runs + job.run_count; ++run) {
+    with_constant<longest_run>(run->length, [&]<int length>() {
+      const double pair = add_run<length>(job, z, *run, upcoming, triples);
+      if (run->new_pair) *pairs++ += pair;
+    });
+    triples += run->length;
   }
 }
 

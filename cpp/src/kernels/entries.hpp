@@ -12,7 +12,15 @@ bool placements(const PlacementJob<Real>& job, PlacementSums<Real>& sums);
 
 Extremes extremes(const double* samples, Index count);
 double dot(const double* a, const double* b, Index count);
-void triple_products(const float* samples, Index length, int lags, void* workspace, double* sums);
+void lagged_sums(const LaggedTiles& job, double* first, double* pairs, double* triples);
+int patches_place(PatchBlock, Index vector, const double* samples, bool any_missing);
+void patches_first(PatchBlock, double* sums);
+void patches_second(PatchBlock, double* sums);
+void patches_third(PatchBlock, Index begin, Index end, Upcoming, double* sums);
+void heat_bath_rebin(const CellRow& from, const CellRow& to);
+void heat_bath_uniform(const CellRow&, float empty_weight);
+void heat_bath_weighted(const CellRow&, const SiteField&, void* workspace);
+void uniforms(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 void normals(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 void exponentials(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 

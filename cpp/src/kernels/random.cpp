@@ -23,7 +23,8 @@ ONEPATH_INLINE Block threefry(Block x, RandomStream stream) {
   constexpr int rotations[8][2] = {{10, 26}, {11, 21}, {13, 27}, {23, 5},
                                    {6, 20},  {17, 11}, {25, 10}, {18, 20}};
   std::uint32_t key[5] = {static_cast<std::uint32_t>(stream.seed),
-                          static_cast<std::uint32_t>(stream.seed >> 32), stream.purpose, 0};
+                          static_cast<std::uint32_t>(stream.seed >> 32),
+                          static_cast<std::uint32_t>(stream.purpose), 0};
   key[4] = 0x1BD11BDA ^ key[0] ^ key[1] ^ key[2] ^ key[3];
   for (int i = 0; i < 4; ++i) x.word[i] += key[i];
 #pragma GCC unroll 20
@@ -44,8 +45,7 @@ ONEPATH_INLINE Block threefry(Block x, RandomStream stream) {
 template <class Emit>
 ONEPATH_INLINE void generate(RandomStream stream, std::uint64_t first_group, Index groups,
                              float* out, Emit emit) {
-  Words lane;
-  for (int k = 0; k < lanes<float>; ++k) lane[k] = k;
+  const Words lane = lane_indices<std::uint32_t>();
   for (Index g = 0; g < groups; ++g) {
     const std::uint64_t group = first_group + g;
     const Words low = broadcast(static_cast<std::uint32_t>(group));
@@ -56,12 +56,16 @@ ONEPATH_INLINE void generate(RandomStream stream, std::uint64_t first_group, Ind
   }
 }
 
-/// −ln U, with U uniform on (0, 1] in steps of 2⁻³¹.
+/// On (0, 1], in steps of 2⁻³¹.
+ONEPATH_INLINE V uniform(Words word) {
+  return (__builtin_convertvector(bit_cast<Ints>(word >> 1), V) + 0.5f) * 0x1p-31f;
+}
+
+/// −ln U
 ONEPATH_INLINE V exponential(Words word) {
-  const V uniform = (__builtin_convertvector(bit_cast<Ints>(word >> 1), V) + 0.5f) * 0x1p-31f;
   // U = m · 2^e with m in [√½, √2), and ln m = 2 atanh((m − 1) / (m + 1)).
   constexpr std::int32_t root_half = 0x3f3504f3;
-  const Ints shifted = bit_cast<Ints>(uniform) - root_half;
+  const Ints shifted = bit_cast<Ints>(uniform(word)) - root_half;
   const V m = bit_cast<V>((shifted & 0x7fffff) + root_half);
   const V s = (1 - m) / (m + 1), s2 = s * s;
   const V series = (((s2 * (2.f / 9) + 2.f / 7) * s2 + 2.f / 5) * s2 + 2.f / 3) * s2 + 2;
@@ -90,6 +94,14 @@ void normals(RandomStream stream, std::uint64_t first_group, Index groups, float
   generate(stream, first_group, groups, out, [](const Block& block, float* at) {
     normal_pair(block.word[0], block.word[1], at, at + max_lanes);
     normal_pair(block.word[2], block.word[3], at + 2 * max_lanes, at + 3 * max_lanes);
+  });
+}
+
+void uniforms(RandomStream stream, std::uint64_t first_group, Index groups, float* out) {
+  generate(stream, first_group, groups, out, [](const Block& block, float* at) {
+    const V below_one = broadcast(1 - 0x1p-24f);
+    for (int w = 0; w < 4; ++w)
+      store(at + w * max_lanes, smaller(uniform(block.word[w]), below_one));
   });
 }
 

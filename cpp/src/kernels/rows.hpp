@@ -4,8 +4,6 @@
 // only aligned loads.
 #pragma once
 
-#include <utility>
-
 #include "kernels/simd.hpp"
 
 namespace onepath::kernels::ONEPATH_ISA {
@@ -13,16 +11,10 @@ namespace onepath::kernels::ONEPATH_ISA {
 /// Float sums over more rows than this are continued in double.
 inline constexpr Index rows_per_sum = 128;
 
-template <int offset, class V, int... lane>
-ONEPATH_INLINE V interleave(V a, V b, std::integer_sequence<int, lane...>) {
-  return __builtin_shufflevector(a, b, (offset + lane / 2 + lane % 2 * sizeof...(lane))...);
-}
-
-/// rows[r][k] = samples[k · stride + r] for r < count, rounded up to whole tiles.
-template <class Real>
+/// rows[r · pitch][k] = samples[k · stride + r] for r < count, rounded up to whole tiles.
+template <Index pitch = 1, class Real>
 void transpose(const Real* samples, Index stride, Index count, Vector<Real>* rows) {
   constexpr int n = lanes<Real>;
-  constexpr std::make_integer_sequence<int, n> sequence;
   for (Index r = 0; r < count; r += n) {
     Vector<Real> tile[n], next[n];
 #pragma GCC unroll 16
@@ -31,14 +23,14 @@ void transpose(const Real* samples, Index stride, Index count, Vector<Real>* row
     for (int stage = 1; stage < n; stage *= 2) {  // log₂ n perfect shuffles transpose a square
 #pragma GCC unroll 8
       for (int k = 0; k < n / 2; ++k) {
-        next[2 * k] = interleave<0>(tile[k], tile[k + n / 2], sequence);
-        next[2 * k + 1] = interleave<n / 2>(tile[k], tile[k + n / 2], sequence);
+        next[2 * k] = interleave<0>(tile[k], tile[k + n / 2]);
+        next[2 * k + 1] = interleave<n / 2>(tile[k], tile[k + n / 2]);
       }
 #pragma GCC unroll 16
       for (int k = 0; k < n; ++k) tile[k] = next[k];
     }
 #pragma GCC unroll 16
-    for (int k = 0; k < n; ++k) rows[r + k] = tile[k];
+    for (int k = 0; k < n; ++k) rows[(r + k) * pitch] = tile[k];
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/table.hpp"
 
@@ -65,6 +66,65 @@ ONEPATH_INLINE T larger(T a, T b) {
 template <class T>
 ONEPATH_INLINE T smaller(T a, T b) {
   return a < b ? a : b;
+}
+
+/// The vector of `count` lanes whose lane k is lane source(k) of a followed by b.
+template <int count, class V, class Source>
+ONEPATH_INLINE auto shuffle(V a, V b, Source) {
+  return [&]<int... k>(std::integer_sequence<int, k...>) ONEPATH_INLINE_LAMBDA {
+    return __builtin_shufflevector(a, b, Source{}(k)...);
+  }(std::make_integer_sequence<int, count>{});
+}
+
+template <class V>
+inline constexpr int lanes_of = sizeof(V) / sizeof(V{}[0]);
+
+/// a[offset], b[offset], a[offset + 1], b[offset + 1], …
+template <int offset, class V>
+ONEPATH_INLINE V interleave(V a, V b) {
+  return shuffle<lanes_of<V>>(a, b, [](int k) { return offset + k / 2 + k % 2 * lanes_of<V>; });
+}
+
+/// Every second lane of a and then of b, from lane `first` on.
+template <int first, class V>
+ONEPATH_INLINE V alternate(V a, V b) {
+  return shuffle<lanes_of<V>>(a, b, [](int k) { return first + 2 * k; });
+}
+
+template <class T>
+ONEPATH_INLINE Vector<T> lane_indices() {
+  return []<int... k>(std::integer_sequence<int, k...>) ONEPATH_INLINE_LAMBDA {
+    return Vector<T>{k...};
+  }(std::make_integer_sequence<int, lanes<T>>{});
+}
+
+/// Combines all lanes into one value, by halves.
+template <class V, class Combine>
+ONEPATH_INLINE auto fold_lanes(V vector, Combine combine) {
+  constexpr int half = lanes_of<V> / 2;
+  if constexpr (half == 1) {
+    return combine(vector[0], vector[1]);
+  } else {
+    return fold_lanes(combine(shuffle<half>(vector, vector, [](int k) { return k; }),
+                              shuffle<half>(vector, vector, [](int k) { return k + half; })),
+                      combine);
+  }
+}
+
+/// Calls body<n>() with n = `value`, brought within 1 … most.
+template <int most, class Body>
+ONEPATH_INLINE void with_constant(Index value, Body body) {
+  if constexpr (most > 1) {
+    if (value < most) return with_constant<most - 1>(value, body);
+  }
+  body.template operator()<most>();
+}
+
+ONEPATH_INLINE void fetch_line(Upcoming& upcoming) {
+  constexpr Index line = 64;
+  if (upcoming.bytes < line) return;
+  __builtin_prefetch(upcoming.next, 0, 2);
+  upcoming = {upcoming.next + line, upcoming.bytes - line};
 }
 
 template <class Mask>

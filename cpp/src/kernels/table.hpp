@@ -35,9 +35,94 @@ struct Extremes {
   double highest;
 };
 
+/// Each use of a seed has a stream of its own.
+enum class Purpose : std::uint32_t { gaps, noise, grid_offsets, cells };
+
 struct RandomStream {
   std::uint64_t seed;
-  std::uint32_t purpose;
+  Purpose purpose;
+};
+
+/// Memory that the next call will read. A kernel asks for a line of it now and then.
+struct Upcoming {
+  const unsigned char* next;
+  Index bytes;
+};
+
+/// The triples (0, first, second + i) for i < length, as offsets within a tile.
+struct LagRun {
+  Index first;
+  Index second;
+  int length;
+  bool new_pair;  ///< whether `first` differs from that of the run before
+};
+
+inline constexpr int longest_run = 12;
+
+/// One tile per lane, `stride` apart. Each has rows × columns places from `origin` on, and a halo.
+struct LaggedTiles {
+  const float* samples;
+  Index stride;  ///< a multiple of max_lanes
+  Index origin;
+  Index rows;
+  Index columns;  ///< a multiple of 4
+  Index pitch;
+  const LagRun* runs;
+  Index run_count;
+  void* workspace;  ///< `stride` vectors
+  Upcoming upcoming;
+};
+
+inline constexpr Index patch_vectors = 32;
+
+/// Up to `patch_vectors` vectors of patches, in (dimension + overhang) · (patch_vectors + 1)
+/// vectors.
+struct PatchBlock {
+  void* memory;
+  Index dimension;
+  Index vectors;
+};
+
+struct PatchTable {
+  /// Takes in one patch per lane, as zeros if it has a NaN. Returns the number that have none.
+  int (*place)(PatchBlock, Index vector, const double* samples, bool any_missing);
+  void (*first)(PatchBlock, double* sums);
+  /// Adds to the upper triangle, and to some entries below it.
+  void (*second)(PatchBlock, double* sums);
+  /// Adds to the blocks j = begin … end − 1 of the packed tensor.
+  void (*third)(PatchBlock, Index begin, Index end, Upcoming, double* sums);
+};
+
+/// Both coordinates of an empty cell's anchor.
+inline constexpr std::int32_t no_anchor = -(1 << 30);
+
+/// The anchors of a row of cells. The rows above and below lie `pitch` away, and all are bordered
+/// by empty cells: one on the left, and over two vectors of them on the right.
+struct CellRow {
+  std::int32_t* rows;
+  std::int32_t* columns;
+  Index pitch;
+  std::int32_t count;
+  std::int32_t top, left;  ///< the first site of the first cell; it may lie off the lattice
+  std::int32_t height, width;
+  std::int32_t site_rows, site_columns;
+  const float* uniforms;  ///< one per cell, border included
+};
+
+struct SiteField {
+  const float* log2_activity;
+  /// What an anchor takes from log₂ of the activity at each displacement: ∞ where copies overlap.
+  const float* repulsion;
+  Index repulsion_stride;
+};
+
+struct HeatBathTable {
+  /// Fills a row of a grid from the grid at another offset.
+  void (*rebin)(const CellRow& from, const CellRow& to);
+  /// The weight of an empty cell is the reciprocal of the activity.
+  void (*uniform)(const CellRow&, float empty_weight);
+  /// The workspace holds a cell's sites, with each row rounded up to whole vectors.
+  void (*weighted)(const CellRow&, const SiteField&, void* workspace);
 };
 
 /// Consecutive segments of a recording, one per lane, in units where the innovations have
@@ -147,10 +232,13 @@ struct Table {
   /// Ignores NaN. `count` is a multiple of max_lanes.
   Extremes (*extremes)(const double* samples, Index count);
   double (*dot)(const double* a, const double* b, Index count);
-  /// Adds Σ z[t] z[t+a] z[t+b] over t < lanes · length to sums[a · lags + b], for a ≤ b.
-  /// The workspace holds 3 · (length + lags + overhang) vectors.
-  void (*triple_products)(const float* samples, Index length, int lags, void* workspace,
-                          double* sums);
+  /// Adds to Σ z[t], to Σ z[t] z[t+a] for each new pair, and to Σ z[t] z[t+a] z[t+b] for each
+  /// triple.
+  void (*lagged_sums)(const LaggedTiles& job, double* first, double* pairs, double* triples);
+  PatchTable patches;
+  HeatBathTable heat_bath;
+  /// Strictly between 0 and 1.
+  void (*uniforms)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
   void (*normals)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
   void (*exponentials)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 

@@ -65,31 +65,4 @@ std::vector<double> lagged_products(const Recording& recording, int memory, std:
   return result;
 }
 
-std::vector<double> triple_products(const Recording& recording, int lags,
-                                    const Execution& execution) {
-  require(lags >= 1 && lags <= max_signal_size, "lags must lie between 1 and 16384");
-  constexpr std::int64_t segment = 512;
-  const std::int64_t lanes = kernels_for<float>().lanes, chunk = lanes * segment;
-  struct Buffers {
-    Scratch samples, workspace;
-  };
-  std::vector<double> result(static_cast<std::size_t>(lags) * lags);
-  Eigen::Map<Matrix> total(result.data(), lags, lags);
-  map_reduce<Buffers>(
-      divide_up(recording.length(), chunk), execution,
-      [&](std::int64_t task, Buffers& buffers) {
-        const auto samples = buffers.samples.take<float>(chunk + lags + kernels::overhang);
-        const auto workspace =
-            buffers.workspace.take<float>(3 * (segment + lags + kernels::overhang) * lanes);
-        recording.read(task * chunk, samples);
-        Matrix sums = Matrix::Zero(lags, lags);
-        kernel_table().triple_products(samples.data(), segment, lags, workspace.data(),
-                                       sums.data());
-        return sums;
-      },
-      [&](std::int64_t, const Matrix& sums) { total += sums; });
-  total = Matrix(total.selfadjointView<Eigen::Lower>());
-  return result;
-}
-
 }  // namespace onepath

@@ -9,6 +9,7 @@ from onepath import __version__
 from onepath.cli.beta import beta
 from onepath.cli.demo import demo
 from onepath.cli.recover import recover
+from onepath.cli.reproduce import reproduce
 from onepath.cli.simulate import simulate
 
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[beta, demo, recover, simulate],
+    commands=[beta, demo, recover, reproduce, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="onepath")

@@ -20,6 +20,7 @@ def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
     import numpy as np
 
     from onepath.io import reports
+    from onepath.mtd.alignment import aligned, relative_error
     from onepath.plot.demo import demo_figure
 
     common.check_output(plot, common.PICTURES)
@@ -31,21 +32,19 @@ def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
     )
     with common.progress_bar() as progress:
         fit = op.recover(noisy.data, _SIZE, threads=threads, progress=progress)
-    # Nothing in the data says where the window begins, so the truth is drawn at the best shift.
-    shifts = np.lib.stride_tricks.sliding_window_view(np.pad(truth, _SIZE), _SIZE)
-    aligned = shifts[(shifts @ fit.signal).argmax()]
+    moved = aligned(truth, fit.signal)
 
     # Independent signs leave no autocorrelation, but the loudness changes slowly.
     signs, loudness = np.random.default_rng(seed).standard_normal((2, 200_000))
     series = signs * np.exp(0.4 * np.convolve(loudness, 0.9 ** np.arange(100), "same"))
     dependence = op.beta_mixing(series, 40, threads=threads)
 
-    figure = demo_figure(fit, noisy.data[:_SHOWN], clean.data, aligned, series[:_SHOWN], dependence)
+    figure = demo_figure(fit, noisy.data[:_SHOWN], clean.data, moved, series[:_SHOWN], dependence)
     common.save_figure(figure, plot)
     if as_json:
         click.echo(reports.as_json({"recover": fit, "beta": dependence}))
         return
-    error = np.linalg.norm(fit.signal - aligned) / np.linalg.norm(truth)
+    error = relative_error(fit.signal, truth)
     click.echo(f"1. {len(noisy.positions):,} copies of a waveform, in noise of sd {_SIGMA}.\n")
     click.echo(f"{fit!r}\n\nIt differs from the truth by {error:.1%}.\n")
     click.echo(

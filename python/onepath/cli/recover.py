@@ -12,6 +12,12 @@ from onepath.cli import common
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=common.FILE)
 @click.option("--size", type=int, required=True, help="The waveform's length in samples.")
+@click.option(
+    "--method",
+    type=click.Choice(["likelihood", "moments", "patch-moments"]),
+    help="The moment methods are quicker and less accurate.  [default: likelihood]",
+)
+@click.option("--order", type=click.IntRange(2, 3), default=3, help="Of the patch moments.")
 @click.option("--column", help="The column to read: a name, or an index from 0.")
 @click.option("--key", help="The array to read from an .npz file.")
 @click.option("--rate", type=float, help="Samples a second, for the plot.")

@@ -7,18 +7,24 @@ from typing import Any
 import numpy as np
 
 from onepath._arguments import Path
-from onepath._result import Result
 from onepath.io.arrays import read_npz
 from onepath.io.writing import replacing
 from onepath.mixing.result import BetaMixing
 from onepath.mtd.options import Options
+from onepath.mtd.patch_moments import Moments
 from onepath.mtd.result import Recovery
+from onepath.mtd.shift_moments import Autocorrelations
 
 FORMAT_VERSION = 1
-_KINDS: dict[str, type[Any]] = {"beta": BetaMixing, "recovery": Recovery}
+_KINDS: dict[str, type[Any]] = {
+    "autocorrelations": Autocorrelations,
+    "beta": BetaMixing,
+    "moments": Moments,
+    "recovery": Recovery,
+}
 
 
-def save(result: Result, path: Path) -> None:
+def save(result: Any, path: Path) -> None:
     kind = next(name for name, kind in _KINDS.items() if isinstance(result, kind))
     fields = asdict(result)
     arrays: dict[str, Any] = {k: v for k, v in fields.items() if isinstance(v, np.ndarray)}
@@ -28,7 +34,7 @@ def save(result: Result, path: Path) -> None:
 
 
 def load(path: Path) -> Any:
-    """Open a result that its ``save`` method, or the command line's ``-o``, wrote."""
+    """Open what a ``save`` method, or the command line's ``-o``, wrote."""
     arrays = read_npz(path)
     if not {"format_version", "kind", "json"} <= arrays.keys():
         raise ValueError(f"{path} is not a result that onepath saved")
@@ -36,10 +42,13 @@ def load(path: Path) -> Any:
     if version != FORMAT_VERSION or kind not in _KINDS:
         raise ValueError(f"{path} holds a {kind} of format {version}, which needs a newer onepath")
     try:
-        fields = json.loads(arrays.pop("json").item())
-        fields["warnings"] = tuple(fields["warnings"])
+        fields = json.loads(arrays.pop("json").item(), object_hook=_with_tuples)
         if kind == "recovery":
             fields["options"] = Options(**fields["options"])
         return _KINDS[kind](**fields, **arrays)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}

@@ -30,7 +30,7 @@ def log_likelihood(
     activity = positive_number("activity", activity, below=1)
     model = (signal, activity, positive_number("sigma", sigma), 0.0, np.empty(0))
     traces, total = traces_of(data), 0.0
-    check_size_fits(len(signal), traces)
+    check_size_fits(signal.shape, traces)
     for trace in traces:
         total += _core.log_likelihood(_core.Recording((trace,)), model, thread_count(threads))
     return total

@@ -54,7 +54,7 @@ def locate(
 ) -> Locations:
     threshold, threads = positive_number("threshold", threshold, below=1), thread_count(threads)
     traces, size, order = traces_of(data, valid), fit.options.size, len(fit.noise_ar)
-    check_size_fits(size, traces)
+    check_size_fits((size,), traces)
     lowest, highest = finite_range(traces, threads)
     scale = max(highest / 2 - lowest / 2, fit.innovation_sd)
     recording = Recording(tuple(traces), size + order, fit.baseline, scale)

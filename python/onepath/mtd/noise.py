@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onepath._arguments import Floats
+from onepath._arguments import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,12 @@ class Noise:
         flat = np.convolve(samples.ravel(), self.whitener)[: samples.size].reshape(samples.shape)
         flat[..., : self.order] = np.nan
         return flat
+
+
+def taps_of(order: int, ndim: int) -> Integers:
+    """The lags of the samples that predict one: in 2-D, half of the square around it."""
+    around = np.indices((2 * order + 1,) * ndim).reshape(ndim, -1).T - order
+    return around[len(around) // 2 + 1 :]
 
 
 def recentred(products: Floats, shift: float) -> Floats:

@@ -14,6 +14,7 @@ class Options:
     noise: str | int
     baseline: float | None
     rate: float | None
+    order: int = 3
 
     @property
     def noise_order(self) -> int | None:

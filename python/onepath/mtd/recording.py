@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 
 from onepath import _core
-from onepath._arguments import Floats, Integers
+from onepath._arguments import Floats, Integers, Size, check_fits
 from onepath._traces import Data, Trace, listed, trace_of
+
+NOT_FINITE = "the data has infinite or enormous values; set them to NaN to leave them out"
+#: Up to this many samples are all looked at for their typical units; of more, the second number.
+_ALL_SEEN, _SEEN = 1 << 16, 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,25 +69,49 @@ def finite_range(traces: Sequence[Trace], threads: int) -> tuple[float, float]:
     if count == 0:
         raise ValueError("the data has no usable sample: all are NaN or masked")
     if math.isinf(lowest) or math.isinf(highest):
-        raise ValueError("the data has infinite values; set them to NaN to leave them out")
+        raise ValueError(NOT_FINITE)
     return lowest, highest
 
 
-def check_size_fits(size: int, traces: Sequence[Trace]) -> None:
-    longest = max(len(trace.samples) for trace in traces)
-    if size > longest:
-        raise ValueError(f"a waveform of size {size} does not fit in {longest} samples of data")
+def typical_units(
+    traces: Sequence[Trace], threads: int, earlier: float | None = None
+) -> tuple[float, float]:
+    """A level and a scale near the data's own, mostly without a pass over it.
+
+    An `earlier` level is kept if the samples cannot tell it from theirs: sums about one level add
+    exactly.
+    """
+    total = sum(trace.samples.size for trace in traces)
+    step = 1 if total <= _ALL_SEEN else total // _SEEN | 1
+    seen = np.concatenate([trace.thinned(step) for trace in traces], dtype=np.float64)
+    seen = seen[np.isfinite(seen)]
+    if len(seen) and seen.min() < seen.max():
+        level, scale = float((seen * (1 / len(seen))).sum()), float(seen.max() / 2 - seen.min() / 2)
+        if earlier is not None and abs(earlier - level) < scale / math.sqrt(len(seen)):
+            level = earlier
+        return level, scale
+    count, lowest, highest = _core.Recording(tuple(traces)).sample_range(threads)
+    if count and math.isinf(highest - lowest):
+        raise ValueError(NOT_FINITE)
+    level = float(seen[0]) if len(seen) else lowest if count else 0.0
+    return level, highest - lowest if highest > lowest else 1.0
 
 
-def traces_of(data: Data, valid: Data | None = None) -> list[Trace]:
+def check_size_fits(size: Size, traces: Sequence[Trace]) -> None:
+    """It must fit in one of them."""
+    shapes = (trace.samples.shape for trace in traces)
+    check_fits(size, max(shapes, key=lambda shape: min(np.divide(shape, size))))
+
+
+def traces_of(data: Data, valid: Data | None = None, ndim: int = 1) -> list[Trace]:
     """Views of one recording or a list of them. One mask may serve a whole list."""
-    recordings = listed(data)
-    masks: list[Any] = [None] if valid is None else listed(valid)
+    recordings = listed(data, ndim)
+    masks: list[Any] = [None] if valid is None else listed(valid, ndim)
     if len(masks) == 1:
         masks *= len(recordings)
     if len(masks) != len(recordings):
         raise ValueError(f"valid has {len(masks)} masks for {len(recordings)} recordings")
-    traces = [trace_of(values, mask) for values, mask in zip(recordings, masks, strict=True)]
-    if not any(len(trace.samples) for trace in traces):
+    traces = [trace_of(values, mask, ndim) for values, mask in zip(recordings, masks, strict=True)]
+    if not any(trace.samples.size for trace in traces):
         raise ValueError("the data is empty")
     return traces

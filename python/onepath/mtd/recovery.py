@@ -8,35 +8,47 @@ from numpy.typing import ArrayLike
 
 from onepath import _core
 from onepath._arguments import (
+    Floats,
     Seed,
+    Size,
     finite_number,
+    motif,
+    non_negative_number,
     positive_number,
+    shape_tuple,
+    spelled,
     thread_count,
-    waveform,
     whole_number,
 )
 from onepath._blas import serial_blas
-from onepath._traces import Data
+from onepath._traces import Data, Trace
+from onepath.mtd.encoding import patches
 from onepath.mtd.model import Known
+from onepath.mtd.moment_recovery import check_fit_is_affordable, recover_from_moments
 from onepath.mtd.options import Options
 from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
 from onepath.mtd.passes import Passes
+from onepath.mtd.patch_moments import moments
 from onepath.mtd.preparation import prepare
 from onepath.mtd.progress import Progress
 from onepath.mtd.recording import check_size_fits, traces_of
 from onepath.mtd.report import report
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Search
+from onepath.mtd.shift_moments import Autocorrelations, autocorrelations
+from onepath.mtd.tensors import MomentSource
 
+METHODS = ("likelihood", "moments", "patch-moments")
 #: Each step of a fit solves a dense system of this many unknowns.
 MAX_SIZE = 4096
 
 
 def recover(
-    data: Data,
-    size: int,
+    data: Data | MomentSource,
+    size: int | Size | None = None,
     *,
-    method: Literal["likelihood"] = "likelihood",
+    method: Literal["likelihood", "moments", "patch-moments"] | None = None,
+    order: int = 3,
     valid: Data | None = None,
     sigma: float | None = None,
     activity: float | None = None,
@@ -51,18 +63,22 @@ def recover(
     """Find a waveform that occurs many times, at unknown places, in a noisy recording.
 
     The waveform, the density of its copies, the baseline and the noise's level and colour are
-    fitted together, by the exact likelihood. Check ``detected`` on the result: a fit returns some
-    waveform from any data.
+    fitted together, by default by the exact likelihood. Check ``detected`` on the result: a fit
+    returns some waveform from any data.
 
     Parameters
     ----------
     data
         A 1-D array of any real dtype, or a list of them for separate recordings. NaN and masked
-        entries are left out. The data is read in place, so it may be a memory map.
+        entries are left out. The data is read in place, so it may be a memory map. Or moments,
+        from ``mtd.autocorrelations``, ``mtd.moments`` or ``mtd.population_moments``.
     size
-        The waveform's length in samples. Copies must not overlap within it.
+        The waveform's length in samples. Copies must not overlap within it. Moments know theirs.
     method
-        ``"likelihood"``.
+        ``"likelihood"``, the default for data and the most accurate; ``"moments"``, from the
+        autocorrelations of one pass; or ``"patch-moments"``, the paper's (42).
+    order
+        For ``"patch-moments"``: 3, or 2 to match the second moment alone.
     valid
         A boolean mask of the usable samples, or a list with one for each recording.
     sigma, activity, baseline
@@ -89,22 +105,82 @@ def recover(
     >>> fit.detected, fit.signal.round(1)
     (True, array([ 2., -1.,  1.,  3.]))
     """
-    options = _checked_options(size, method, sigma, activity, noise, baseline, rate)
-    size, threads = options.size, thread_count(threads)
-    template = None if start is None else waveform("start", start)
-    if template is not None and len(template) != size:
-        raise ValueError(f"start must have {size} samples, but has {len(template)}")
+    source = data if isinstance(data, MomentSource) else None
+    if source is None and size is None:
+        raise TypeError("size is needed: the waveform's length in samples")
+    extents = source.size if source and size is None else shape_tuple("size", size)
+    if method is None:
+        by_shifts = isinstance(source, Autocorrelations)
+        method = "likelihood" if source is None else "moments" if by_shifts else "patch-moments"
+    if len(extents) > 1:
+        raise ValueError(f"size must be a length, not {extents}")
+    options = _checked_options(extents[0], method, order, sigma, activity, noise, baseline, rate)
+    threads, generator, tracker = (
+        thread_count(threads),
+        np.random.default_rng(rng),
+        Progress(progress),
+    )
+    template = None if start is None else motif("start", start)
+    if template is not None and template.shape != extents:
+        raise ValueError(
+            f"start must have {spelled(extents)} samples, but has {spelled(template.shape)}"
+        )
     if template is not None and not template.any():
         raise ValueError("start must not be all zero")
-    traces = traces_of(data, valid)
-    check_size_fits(size, traces)
+
+    if method != "likelihood":
+        check_fit_is_affordable(extents)
+    if isinstance(data, MomentSource):
+        _check_source(data, extents, options, valid)
+        with serial_blas():
+            return recover_from_moments(data, options, template, generator, tracker)
+    traces = traces_of(data, valid, len(extents))
+    check_size_fits(extents, traces)
+    with serial_blas():
+        if method == "likelihood":
+            return _by_likelihood(traces, options, template, generator, tracker, threads)
+        source, given = _moments_of(traces, options, threads), sum(t.samples.size for t in traces)
+        return recover_from_moments(source, options, template, generator, tracker, given=given)
+
+
+def _check_source(source: MomentSource, size: Size, options: Options, valid: object) -> None:
+    if options.method == "likelihood":
+        raise ValueError("method='likelihood' needs the data itself, not its moments")
+    if valid is not None:
+        raise ValueError("valid is for data; give it where the moments are taken")
+    if size != source.size:
+        raise ValueError(f"size is {spelled(size)}, but the moments have {spelled(source.size)}")
+    if source.order < options.order:
+        raise ValueError(
+            f"the fit needs order {options.order}, but the moments stop at {source.order}"
+        )
+
+
+def _moments_of(traces: list[Trace], options: Options, threads: int) -> MomentSource:
+    arrays = [
+        np.ma.MaskedArray(samples, ~valid) if valid is not None else samples
+        for samples, valid in traces
+    ]
+    if options.method == "moments":
+        return autocorrelations(arrays, options.size, threads=threads)
+    blocks = (patches(array, options.size) for array in arrays if len(array) >= options.size)
+    return moments(blocks, options.order, threads=threads)
+
+
+def _by_likelihood(
+    traces: list[Trace],
+    options: Options,
+    template: Floats | None,
+    rng: np.random.Generator,
+    tracker: Progress,
+    threads: int,
+) -> Recovery:
+    size = options.size
     if size > MAX_SIZE:
         raise ValueError(f"size is {size}, past the limit of {MAX_SIZE}; downsample the data")
-
     order = options.noise_order
     gap = size + (HIGHEST_ORDER if order is None else order)
     recording, artefacts = prepare(traces, gap, threads)
-    tracker = Progress(progress)
     passes = Passes(recording, 0, threads, tracker.count_pass)
     memory = affordable_order(passes, size) if order is None else order
     passes = passes.with_memory(memory)
@@ -120,38 +196,43 @@ def recover(
         sigma=None if sigma is None else sigma / scale,
         choose_order=order is None,
         template=None if template is None else template / scale,
-        rng=np.random.default_rng(rng),
+        rng=rng,
         progress=tracker,
     )
-    with serial_blas():
-        given = sum(len(trace.samples) for trace in traces)
-        return report(search.run(), options, given=given, artefacts=artefacts)
+    given = sum(len(trace.samples) for trace in traces)
+    return report(search.run(), options, given=given, artefacts=artefacts)
 
 
 def _checked_options(
     size: int,
     method: str,
+    order: int,
     sigma: float | None,
     activity: float | None,
     noise: str | int,
     baseline: float | None,
     rate: float | None,
 ) -> Options:
-    size = whole_number("size", size, least=1)
-    if method != "likelihood":
-        raise ValueError(f"method must be 'likelihood', not {method!r}")
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    if order != 3 and (order != 2 or method != "patch-moments"):
+        raise ValueError(f"order must be 3, or 2 with method='patch-moments', not {order!r}")
+    if method == "patch-moments" and noise not in ("auto", "white", 0):
+        raise ValueError("method='patch-moments' takes the noise to be white")
     if not isinstance(noise, str):
         noise, highest = whole_number("noise", noise, least=0), min(size, _core.max_noise_order)
         if noise > highest:
             raise ValueError(f"with size {size}, the noise order can be at most {highest}")
     elif noise not in ("auto", "white"):
         raise ValueError(f"noise must be 'auto', 'white' or an order, not {noise!r}")
+    checked_sigma = positive_number if method == "likelihood" else non_negative_number
     return Options(
         size=size,
         method=method,
-        sigma=None if sigma is None else positive_number("sigma", sigma),
+        sigma=None if sigma is None else checked_sigma("sigma", sigma),
         activity=None if activity is None else positive_number("activity", activity, below=1),
         noise=noise,
         baseline=None if baseline is None else finite_number("baseline", baseline),
         rate=None if rate is None else positive_number("rate", rate),
+        order=int(order),
     )

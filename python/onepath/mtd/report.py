@@ -13,6 +13,7 @@ from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome
 from onepath.mtd.verdict import LEAST_TILES
 
+NOT_DETECTED = "No waveform was detected: the one shown may have been fitted to noise."
 #: In noise variances: how far the plain average must lie from the fit to be preferred.
 _DISAGREEMENT = 10
 
@@ -119,7 +120,7 @@ def _doubts_on_fit(outcome: Outcome, scores: Floats, sigma: float | None) -> Ite
     if verdict.tiles < LEAST_TILES:
         yield "The recording is too short to test the waveform; that takes about 60 times its size."
     elif not verdict.detected:
-        yield "No waveform was detected: the one shown may have been fitted to noise."
+        yield NOT_DETECTED
         if verdict.periodic:
             yield "The data has strictly periodic parts. They were taken for hum, not for copies."
     elif _likeness(outcome.tested, estimate.model.signal) < 0.6:

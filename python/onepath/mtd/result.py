@@ -37,7 +37,7 @@ class Recovery(Result):
         The waveform that `locate` looks for. It differs from `signal` only where the waveform is
         longer than `size` and the noise is strongly coloured.
     log_likelihood
-        Of the data under the fit.
+        Of the data under the fit; NaN for a fit to moments.
     samples, missing
         How many samples were usable, and how many were NaN or masked.
     warnings
@@ -95,6 +95,8 @@ class Recovery(Result):
             ("data", f"{self.samples:,} samples{missing}"),
             *(("warning", warning) for warning in self.warnings),
         ]
+        if self.samples == 0:  # from population moments
+            rows = [row for row in rows if row[0] not in ("copies", "data")]
         title = f"Waveform of {self.options.size} samples: {self.verdict}"
         return "\n".join([title, *labelled_rows(rows)])
 

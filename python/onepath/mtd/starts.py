@@ -9,9 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import fft, linalg
 
-from onepath import _core
 from onepath._arguments import Floats, Integers
+from onepath._traces import Trace
 from onepath.mtd import bispectrum, gaps
+from onepath.mtd.folds import Folds
+from onepath.mtd.lags import lags_of
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
@@ -51,23 +53,21 @@ def from_template(passes: Passes, signal: Floats, coverage: float, *, white: boo
 
 
 def _from_cumulants(passes: Passes, size: int, width: int, rng: np.random.Generator) -> Model:
-    lags = -(-size // width)
+    lags = lags_of((-(-size // width),))
     noise = passes.noise(passes.memory)
-    products, count = np.zeros((lags, lags)), 1
+    folds = Folds.empty(lags)
     for chunk in passes.recording.chunks(_CHUNK):
         whitened = np.nan_to_num(noise.whiten(chunk - passes.mean), copy=False) / noise.sigma
         binned = whitened[: len(chunk) // width * width].reshape(-1, width).mean(axis=1)
-        products += _core.triple_products(_core.Recording(((binned, None),)), lags, passes.threads)
-        count += len(binned)
-    circular = bispectrum.invert(products / count * lags / _DENSE, rng)
-    whitened = fft.irfft(fft.rfft(circular), 2 * lags * width) * width * noise.sigma
+        folds += Folds.over([Trace(binned)], lags, passes.threads, most=1)
+    circular = bispectrum.invert(lags, folds.cumulants().third * lags.area / _DENSE, rng)
+    whitened = fft.irfft(fft.rfft(circular), len(circular) * width) * width * noise.sigma
     return from_template(passes, _unwhitened(whitened, noise, size), _DENSE, white=False)
 
 
 def _unwhitened(circular: Floats, noise: Noise, size: int) -> Floats:
     """The signal whose whitened form best matches the most energetic window of `circular`."""
-    twice = np.tile(circular, 2)
-    begin = np.convolve(twice**2, np.ones(size), "valid")[: len(circular)].argmax()
+    (begin,) = bispectrum.most_energetic(circular, (size,))
     window = np.resize(np.roll(circular, -begin), size + noise.order)
     whitener = noise.whitener
     normal = np.pad(np.correlate(whitener, whitener, "full")[noise.order :], (0, size))[:size]

@@ -1,0 +1,41 @@
+"""Repeated random trials, and the power laws that they show."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from onepath._arguments import Floats, thread_count
+from onepath._blas import serial_blas
+
+T = TypeVar("T")
+
+
+class Trials:
+    def __init__(self, quick: bool, seed: int, threads: int | None) -> None:
+        self.quick, self.threads = quick, thread_count(threads)
+        self.rng = np.random.default_rng(seed)
+
+    def either(self, full: T, quick: T) -> T:
+        return quick if self.quick else full
+
+    def run(self, count: int, trial: Callable[[np.random.Generator], ArrayLike]) -> Floats:
+        """The trials' values, stacked. Each has a generator of its own, and should use one thread."""
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            with serial_blas():
+                return np.array(list(pool.map(trial, self.rng.spawn(count))), float)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def signal(self, *size: int) -> Floats:
+        """Gaussian entries, scaled to an rms of 1."""
+        values = self.rng.standard_normal(size)
+        return np.asarray(values / np.sqrt(np.mean(values**2)))
+
+
+def power(x: ArrayLike, y: ArrayLike) -> float:
+    """The slope of ln y against ln x."""
+    return float(np.polyfit(np.log(x), np.log(y), 1)[0])

@@ -1,0 +1,129 @@
+"""Lagged sums, kept apart for consecutive stretches of the data, whose scatter is the error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from onepath import _core
+from onepath._arguments import Floats
+from onepath._traces import Trace
+from onepath.mtd.lags import Averages, Lags
+from onepath.mtd.recording import NOT_FINITE, typical_units
+
+_MOST_FOLDS = 64
+_MOST_SUMS = 1 << 22
+
+
+def most_folds(lags: Lags) -> int:
+    return min(max(_MOST_SUMS // lags.triple_count, 1), _MOST_FOLDS)
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A row of `table` holds a fold's level, the core's sums of z − level, and their counts."""
+
+    lags: Lags
+    table: Floats
+
+    def __post_init__(self) -> None:
+        if self.table.shape[1:] != (2 + self.lags.pair_count + 2 * self.lags.triple_count,):
+            raise ValueError(f"the folds' sums are not those of size {self.lags.size}")
+
+    @classmethod
+    def empty(cls, lags: Lags) -> "Folds":
+        return cls(lags, np.empty((0, 2 + lags.pair_count + 2 * lags.triple_count)))
+
+    @classmethod
+    def of(cls, lags: Lags, level: float | Floats, sums: Floats, counts: Floats) -> "Folds":
+        table = np.hstack((level + np.zeros((len(sums), 1)), sums, counts))
+        if not np.isfinite(table).all():
+            raise ValueError(NOT_FINITE)
+        return cls(lags, table[counts[:, 0] != 0])
+
+    @classmethod
+    def over(
+        cls,
+        traces: Sequence[Trace],
+        lags: Lags,
+        threads: int,
+        *,
+        most: int | None = None,
+        near: float | None = None,
+        level: float | None = None,
+    ) -> "Folds":
+        """One pass over separate traces, or over one image, about `level` or maybe about `near`."""
+        if not any(trace.samples.size for trace in traces):
+            return cls.empty(lags)
+        own_level, scale = typical_units(traces, threads, near)
+        level = own_level if level is None else level
+        scale += abs(level - own_level)
+        gap = lags.size[0] - 1 if len(traces) > 1 else 0
+        recording = _core.Recording(tuple(traces), gap, level, scale)
+        columns = recording.length if len(lags.size) == 1 else traces[0].samples.shape[1]
+        sums, counts = _core.lagged_sums(
+            recording, columns, lags.rectangle, most or most_folds(lags), threads
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums *= np.repeat(scale ** np.arange(1, 4), (1, lags.pair_count, lags.triple_count))
+        return cls.of(lags, level, sums, counts)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def counts(self) -> Floats:
+        """By fold and triple. The first ones serve the pairs too, and the very first the mean."""
+        return self.table[:, -self.lags.triple_count :]
+
+    @property
+    def samples(self) -> int:
+        return int(self.counts[:, 0].sum())
+
+    @cached_property
+    def averages(self) -> Averages:
+        """By fold, and zero where a fold has no term."""
+        level, *sums, _ = np.split(
+            self.table, np.cumsum([1, 1, self.lags.pair_count, self.lags.triple_count]), axis=1
+        )
+        counts = np.where(self.counts == 0, 1, self.counts)
+        return Averages(self.lags, level, *(s / counts[:, : s.shape[1]] for s in sums))
+
+    def pooled(self) -> Averages:
+        """The central moments of all the data."""
+        return self.mean_of(self.averages.about(self._mean())).central()
+
+    def cumulants(self) -> Averages:
+        """The same, but about each fold's own mean, so that a drifting baseline matters less."""
+        return replace(self.mean_of(self.averages.central()), level=np.array([self._mean()]))
+
+    def mean_of(self, by_fold: Averages) -> Averages:
+        shares = self.counts / np.maximum(self.counts.sum(axis=0), 1)
+        fields = (by_fold.level, by_fold.first, by_fold.second, by_fold.third)
+        return Averages(self.lags, *((f * shares[:, : f.shape[1]]).sum(axis=0) for f in fields))
+
+    def __add__(self, other: "Folds") -> "Folds":
+        """Where the folds become too many, the shortest neighbours are joined."""
+        if not len(self):
+            return other
+        rows = [*self.table, *other.table]
+        lengths = [*self.counts[:, 0], *other.counts[:, 0]]
+        while len(rows) > most_folds(self.lags):
+            i = int(np.convolve(lengths, (1, 1), "valid").argmin())
+            rows[i : i + 2] = Folds(self.lags, np.array(rows[i : i + 2])).joined().table
+            lengths[i : i + 2] = [lengths[i] + lengths[i + 1]]
+        return Folds(self.lags, np.reshape(rows, (-1, self.table.shape[1])))
+
+    def joined(self) -> "Folds":
+        """As one fold. Sums about one level add exactly."""
+        if len(self) < 2:
+            return self
+        level = self.table[self.counts[:, 0].argmax(), 0]
+        moved = self.averages.about(level)
+        parts = (moved.first, moved.second, moved.third)
+        sums = np.hstack([part * self.counts[:, : part.shape[1]] for part in parts])
+        return Folds.of(self.lags, level, sums.sum(axis=0)[None], self.counts.sum(axis=0)[None])
+
+    def _mean(self) -> float:
+        return float(self.averages.mean[:, 0] @ self.counts[:, 0] / max(self.samples, 1))
