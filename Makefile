@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := CMakeLists.txt pyproject.toml $(shell find cpp python -type f -not -name '*.pyc')
-CPP := $(filter %.cpp %.hpp,$(SOURCES))
+CPP := $(filter %.cpp %.hpp,$(SOURCES)) $(wildcard bench/*.cpp)
 
 .PHONY: demo test lint format test-cpp bench
 
@@ -34,7 +34,7 @@ test-cpp: .venv/tools
 # The OpenBLAS variables would slow the baselines.
 bench: .venv/onepath
 	$(BIN)/pip install --quiet ".[bench]"
-	for job in recovery mixing; do \
+	for job in recovery patches mixing; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/$${job}_speed.py && \
 	  $(BIN)/python bench/$${job}_accuracy.py || exit; \
 	done

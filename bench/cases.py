@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 from onepath import mtd
+from onepath.mtd.alignment import relative_error as error  # noqa: F401
 
 #: Real recordings, which are not part of the project. What needs them is skipped without them.
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -36,18 +37,6 @@ def recording(seed, *, size=10, length=2**20, sigma=1.0, smooth=False, **density
     rng = np.random.default_rng(seed)
     truth = waveform(rng, size, smooth=smooth)
     return truth, mtd.simulate(truth, length, sigma=sigma, rng=rng, **density or {"activity": 0.05})
-
-
-def aligned(estimate, truth):
-    """The index in `estimate` of truth[0], at the best zero-padded shift, and that window."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(estimate, len(truth)), len(truth))
-    best = np.linalg.norm(windows - truth, axis=1).argmin()
-    return best - len(truth), windows[best]
-
-
-def error(estimate, truth):
-    """‖x̂ − x‖ / ‖x‖ after the best zero-padded shift."""
-    return np.linalg.norm(aligned(estimate, truth)[1] - truth) / np.linalg.norm(truth)
 
 
 def oracle(simulation, size):

@@ -6,6 +6,7 @@ import numpy as np
 
 import cases
 import onepath as op
+from onepath.mtd.alignment import best_shift
 
 
 def recover(data, size=10, **options):
@@ -15,7 +16,7 @@ def recover(data, size=10, **options):
 def _white(sigma, seed):
     truth, simulation = cases.recording(seed, sigma=sigma)
     fit = recover(simulation.data)
-    shift, _ = cases.aligned(fit.signal, truth)
+    (shift,) = best_shift(fit.signal, truth)
     within = np.abs(fit.signal - np.roll(truth, shift)) < 1.96 * fit.stderr
     shared = within[max(shift, 0) : len(truth) + min(shift, 0)]
     return (

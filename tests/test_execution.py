@@ -30,7 +30,10 @@ def test_each_instruction_set_passes_and_simulates_alike(isa):
     script = f"import onepath as op; print(op.instruction_set(), {draw})"
     assert python("-c", script, ONEPATH_ISA=isa).stdout.split() == [isa, str(eval(draw))]
     if isa != op.instruction_set():
-        files = (Path(__file__).with_name(f"test_{n}.py") for n in ("passes", "mixing_estimators"))
+        files = (
+            Path(__file__).with_name(f"test_{n}.py")
+            for n in ("passes", "mixing_estimators", "moments", "patch_model")
+        )
         run = python("-m", "pytest", *files, ONEPATH_ISA=isa)
         assert run.returncode == 0, run.stdout
 

@@ -5,6 +5,7 @@ import pytest
 
 import cases
 import onepath as op
+from onepath.mtd.alignment import best_shift
 
 
 @pytest.mark.parametrize("sigma", [0.5, 1])
@@ -16,7 +17,7 @@ def test_near_the_oracle_with_honest_errors(sigma):
         assert fit.detected
         errors.append(cases.error(fit.signal, truth))
         oracles.append(cases.error(cases.oracle(simulation, 10), truth))
-        if cases.aligned(fit.signal, truth)[0] == 0:
+        if best_shift(fit.signal, truth) == (0,):
             deviations.extend((fit.signal - truth) / fit.stderr)
     assert np.mean(errors) < 1.5 * np.mean(oracles)
     assert 0.8 < np.std(deviations) < 1.25

@@ -69,7 +69,9 @@ def size_within(size: object, shape: Size) -> Size:
 
 def check_fits(size: Size, shape: Size) -> None:
     if any(extent > side for extent, side in zip(size, shape, strict=True)):
-        raise ValueError(f"a size of {spelled(size)} does not fit in {spelled(shape)} samples")
+        raise ValueError(
+            f"a signal of size {spelled(size)} does not fit in {spelled(shape)} samples"
+        )
 
 
 def spelled(size: Size) -> str:

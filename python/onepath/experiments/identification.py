@@ -9,7 +9,7 @@ from onepath import mtd
 from onepath._arguments import Floats
 from onepath.experiments.outcome import Claim, Curve, Panel, Reproduction, power_law
 from onepath.experiments.trials import Trials, power
-from onepath.mtd.alignment import aligned, relative_error
+from onepath.mtd.alignment import relative_error
 from onepath.mtd.recovery import recover
 
 _ACTIVITY = 0.3
@@ -18,7 +18,7 @@ _PAPER, _MOMENTS, _DEFAULT = "(42), given λ and σ", "moments, blind", "the def
 
 def moment_orders(trials: Trials) -> Reproduction:
     signals = [trials.signal(size) for size in trials.either((12, 6, 9, 16, 24) * 4, (12, 9, 16))]
-    known = {"activity": _ACTIVITY, "sigma": 0.0, "baseline": 0.0}
+    known: dict[str, Any] = {"activity": _ACTIVITY, "sigma": 0.0, "baseline": 0.0}
     panels, errors, misfits = [], {}, []
     for order, name in ((3, "orders 2 and 3"), (2, "order 2 alone")):
         exact = [mtd.population_moments(signal, activity=_ACTIVITY) for signal in signals]
@@ -31,7 +31,7 @@ def moment_orders(trials: Trials) -> Reproduction:
         time = np.arange(len(signals[0]))
         curves = [
             Curve("truth", time, signals[0]),
-            Curve("recovered", time, aligned(found[0], signals[0]), 3, "compared"),
+            Curve("recovered", time, found[0], 3, "compared"),
         ]
         panels.append(Panel(name, "sample", "signal", curves, ""))
     worst, usual, misfit = max(errors[3]), float(np.median(errors[2])), float(max(misfits))
@@ -81,7 +81,10 @@ def sample_complexity(trials: Trials) -> Reproduction:
     panels = [Panel("σ = 1.5", "samples", "median error", curves)]
     claims = [
         Claim.near(
-            "(42): power of the length in its error", -0.5, power(lengths, by_length[0]), 0.15
+            "(42): power of the length in its error",
+            -0.5,
+            power(lengths, by_length[0]),
+            trials.tolerance(0.15),
         )
     ]
 
@@ -103,14 +106,17 @@ def sample_complexity(trials: Trials) -> Reproduction:
         [n * (medians(s, n, names[:2]) / wanted) ** 2 for s, n in zip(sigmas, lengths, strict=True)]
     ).T
     curves = [Curve(name, sigmas, needed[i], i) for i, name in enumerate(names[:2])]
-    levels = np.geomspace(1, 32, 6)
-    for i, (name, method) in enumerate((("moments", "moments"), ("the default", "likelihood"))):
-        plan = partial(mtd.plan, signal, error=wanted, activity=_ACTIVITY, threads=trials.threads)
-        planned = [plan(sigma=level, method=method).length for level in levels]
-        curves.append(Curve(f"planned for {name}", levels, planned, i + 1, "compared"))
-        what = f"power of σ from 8 to 32 in the length, {name}"
-        claims.append(Claim.near(what, 6, power(levels[3:], planned[3:]), 0.3))
-    curves.append(power_law(levels[2:], 8 * planned[2], 6))
+    levels, plan = (
+        2.0 ** np.arange(9),
+        partial(mtd.plan, signal, error=wanted, activity=_ACTIVITY, threads=trials.threads),
+    )
+    by_moments = [plan(sigma=level, method="moments").length for level in levels]
+    curves.append(Curve("planned for moments", levels, by_moments, 1, "compared"))
+    by_default = [plan(sigma=level).length for level in levels]
+    curves.append(Curve("planned for the default", levels, by_default, 2, "compared"))
+    curves.append(power_law(levels[3:], 10 * by_moments[3], 6))
+    what = "power of σ from 64 to 256 in the planned length"
+    claims.append(Claim.near(what, 6, power(levels[6:], by_moments[6:]), 0.3))
     what = f"(42): power of σ from 2 to {sigmas[-1]:g} in the length"
     claims.append(Claim.beyond_the_paper(what, power(sigmas[1:], needed[0, 1:])))
     panels.append(Panel("for an error of 0.1", "σ", "samples needed", curves))

@@ -33,8 +33,10 @@ def against_noise(trials: Trials) -> Reproduction:
         constants = np.exp(np.log(rows * counts).mean(axis=1))
         by_noise.append(Curve(f"order {order}", sigmas, constants, i))
         by_noise.append(power_law(sigmas[loud], 4 * constants[loud][0], 2 * order))
-        slope = np.mean([power(counts, row) for row in rows])
-        claims.append(Claim.near(f"power of the patches, order {order}", -1, slope, 0.05))
+        slope = sum(power(counts, row) for row in rows) / len(rows)
+        claims.append(
+            Claim.near(f"power of the patches, order {order}", -1, slope, trials.tolerance(0.05))
+        )
         exponent = power(sigmas[loud], constants[loud])
         claims.append(
             Claim.near(f"power of σ from 4 to 32, order {order}", 2 * order, exponent, 0.2)
@@ -95,7 +97,9 @@ def against_sampling(trials: Trials) -> Reproduction:
                 np.mean(subsampled / as_many),
                 0.15,
             ),
-            Claim.near(f"slope of dependent over i.i.d., order {order}", 0, growth, 0.1),
+            Claim.near(
+                f"slope of dependent over i.i.d., order {order}", 0, growth, trials.tolerance(0.1)
+            ),
             Claim.beyond_the_paper(
                 f"dependent over i.i.d., order {order}", np.mean(dependent / independent)
             ),

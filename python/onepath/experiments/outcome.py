@@ -27,7 +27,7 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Curves with the same `colour` belong together. A reference is a law, and not a measurement."""
+    """Curves of one `colour` belong together. A reference is a law, and not a measurement."""
 
     label: str
     x: ArrayLike

@@ -25,14 +25,14 @@ def in_one_dimension(trials: Trials) -> Reproduction:
         law = mtd.stationary(size, activity).ravel()
         return [_discrepancies(labels[:count], law, every) for count in counts]
 
-    rounds = trials.either(200, 60)
+    rounds = trials.either(200, 50)
     means = {a: trials.run(rounds, partial(trial, a)).mean(axis=0) for a in (0.05, 0.2, 0.5, 0.8)}
     title = "Detection paper, Figure 4: convergence to the stationary law, L = 8"
-    return Reproduction(title, *_convergence(counts, means))
+    return Reproduction(title, *_convergence(counts, means, trials))
 
 
 def in_two_dimensions(trials: Trials) -> Reproduction:
-    size, sides = (2, 2), np.geomspace(48, trials.either(256, 128), trials.either(5, 3)).astype(int)
+    size, sides = (2, 2), np.geomspace(32, trials.either(224, 128), trials.either(5, 3)).astype(int)
     signal, threshold = trials.signal(*size), mtd.uniqueness_threshold(size)
     digits = 3 ** np.arange(8)  # each of an element's coordinates is 0, 1 or 2
     every = mtd.decode((np.arange(3**8)[:, None] // digits % 3).reshape(-1, 4, 2), signal)
@@ -41,9 +41,9 @@ def in_two_dimensions(trials: Trials) -> Reproduction:
         return element_field(size, activity, sides[-1], rng, 1).reshape(sides[-1], -1, 8) @ digits
 
     means = {}
-    for activity in (0.1, 0.4, 1.5):
+    for activity in (0.2, 0.45, 1.5):
         # The law has no closed form, so each field is held against the mean of all the others.
-        fields = trials.run(trials.either(200, 60), partial(labels_of, activity)).astype(np.int64)
+        fields = trials.run(trials.either(400, 100), partial(labels_of, activity)).astype(np.int64)
         total = np.bincount(fields.ravel(), minlength=len(every))
         found = []
         for field in fields:
@@ -54,7 +54,7 @@ def in_two_dimensions(trials: Trials) -> Reproduction:
                 [_discrepancies(field[:n, :n].ravel(), law, every.reshape(-1, 4)) for n in sides]
             )
         means[activity] = np.mean(found, axis=0)
-    panels, claims = _convergence(sides**2, means)
+    panels, claims = _convergence(sides**2, means, trials)
 
     curves = []
     for i, activity in enumerate((*means, 4)):
@@ -68,7 +68,7 @@ def in_two_dimensions(trials: Trials) -> Reproduction:
         what = f"rate of decay per patch, λ = {activity}"
         proven = Claim(what, "positive", decay.gamma, decay.gamma > 0)
         claims.append(proven if activity < threshold else Claim.beyond_the_paper(what, decay.gamma))
-    title = f"dependence; Theorem 6.2 holds below λ = {threshold:.2f}"
+    title = f"decay, proven below λ = {threshold:.2f}"
     panels.append(Panel(title, "distance in patches", "β between anchors", curves, "y"))
     return Reproduction("Figure 4 for images, L = 2, and Theorem 6.2", panels, claims)
 
@@ -79,7 +79,9 @@ def _discrepancies(labels: Integers, law: Floats, clean: Floats) -> tuple[float,
     return np.abs(excess).sum() / 2, ((clean.T * excess @ clean) ** 2).sum()
 
 
-def _convergence(counts: Integers, means: dict[float, Floats]) -> tuple[list[Panel], list[Claim]]:
+def _convergence(
+    counts: Integers, means: dict[float, Floats], trials: Trials
+) -> tuple[list[Panel], list[Claim]]:
     panels, claims = [], []
     for column, (name, exponent) in enumerate(
         (("total variation", -0.5), ("second moment's MSE", -1))
@@ -93,7 +95,10 @@ def _convergence(counts: Integers, means: dict[float, Floats]) -> tuple[list[Pan
         )
         claims += [
             Claim.near(
-                f"slope of the {name}, {curve.label}", exponent, power(counts, curve.y), 0.05
+                f"slope of the {name}, {curve.label}",
+                exponent,
+                power(counts, curve.y),
+                trials.tolerance(0.05),
             )
             for curve in curves
         ]

@@ -21,8 +21,12 @@ class Trials:
     def either(self, full: T, quick: T) -> T:
         return quick if self.quick else full
 
+    def tolerance(self, full: float) -> float:
+        """Quick runs have a quarter of the trials or fewer, over a shorter range."""
+        return self.either(full, 3 * full)
+
     def run(self, count: int, trial: Callable[[np.random.Generator], ArrayLike]) -> Floats:
-        """The trials' values, stacked. Each has a generator of its own, and should use one thread."""
+        """The trials' values, stacked. Each has its own generator, and should use one thread."""
         pool = ThreadPoolExecutor(self.threads)
         try:
             with serial_blas():

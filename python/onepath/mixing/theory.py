@@ -1,4 +1,4 @@
-"""The spacings and error bounds of the mixing paper, with the corrections in docs/mixing-method.md.
+"""The spacings and error bounds of the mixing paper, with the corrections in docs/papers.md.
 
 All assume a stationary Markov process with β(m) ≤ η e^(−γm), and hold for lags up to the spacing.
 """

@@ -1,7 +1,7 @@
 """Recovery from moments: what is matched, the noise's order, the errors and the verdict."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from onepath._arguments import Floats, Size, spelled
+from onepath._traces import Trace
 from onepath.mtd import gaps
 from onepath.mtd.copies import Copies
 from onepath.mtd.folds import Folds
@@ -19,10 +20,10 @@ from onepath.mtd.noise import Noise, taps_of
 from onepath.mtd.options import Options
 from onepath.mtd.population import PopulationMoments
 from onepath.mtd.progress import Progress
-from onepath.mtd.report import NOT_DETECTED
+from onepath.mtd.report import not_detected
 from onepath.mtd.result import Recovery
 from onepath.mtd.tensors import MomentSource
-from onepath.mtd.verdict import LEAST_TILES, Verdict, sign_flip_bound
+from onepath.mtd.verdict import LEAST_TILES, Verdict, judge_folds, judge_without_hum
 
 #: The paper's w₃.
 _THIRD_WEIGHT = 3
@@ -63,8 +64,10 @@ class MomentProblem:
 
     @cached_property
     def measured(self) -> Averages:
+        """The noise stays in the second moments, and is in none of the third."""
         if self.raw:
-            found = self.source._averages(self.options.baseline)
+            clean = self.source._averages(self.options.baseline, self._variance)
+            found = replace(clean, second=clean.with_noise(self._variance).second)
         elif len(self.folds) and not self.by_paper:
             found = self.folds.cumulants()
         else:
@@ -83,9 +86,8 @@ class MomentProblem:
         return self.misfit_of(self.measured)
 
     def misfit_of(self, moments: Averages) -> Misfit:
-        target, sigma = self._standardised(moments), self.options.sigma
-        variance = 0.0 if sigma is None else (sigma / self.scale) ** 2
-        signal_part = target.with_noise(-variance)
+        target, variance = self._standardised(moments), self._variance / self.scale**2
+        signal_part = replace(target, second=target.with_noise(-variance).second)
         weights = self._paper_weights(signal_part) if self.by_paper else self._plain_weights()
         unit = float(weights.norm(signal_part)) + 1e-300
         weights = Weights(weights.first / unit, weights.second / unit, weights.third / unit)
@@ -95,8 +97,9 @@ class MomentProblem:
     def deviations(self) -> Averages:
         """For each fold, its part in the target's error."""
         folds, averages = self.folds, self.folds.averages
-        level = self.options.baseline
-        own = self._standardised(averages.about(level or 0.0) if self.raw else averages.central())
+        if self.raw:
+            own = averages.about(self.options.baseline or 0.0).with_noise(-self._variance)
+        own = self._standardised(own if self.raw else averages.central())
         mean = folds.mean_of(own)
         shares = folds.counts / np.maximum(folds.counts.sum(axis=0), 1)
         shares *= math.sqrt(len(folds) / max(len(folds) - 1, 1))
@@ -135,27 +138,22 @@ class MomentProblem:
         return np.asarray(moves.reshape(-1, *signal.shape))
 
     def verdict(self) -> Verdict:
-        """Noise looks the same upside down, so its folds' third cumulants would not agree."""
         if self.options.order == 2:
             return Verdict()
         if isinstance(self.source, PopulationMoments):
             return Verdict(float(not self.measured.central().third.any()), LEAST_TILES)
-        # Skewed white noise shows only where all three samples are the same one.
-        third = (self.folds.averages.central().third * self.folds.counts)[:, 1:] / self.scale**3
-        agreement = third[1::2] @ third[::2].sum(axis=0)
-        return Verdict(sign_flip_bound(agreement), len(agreement))
+        return judge_folds(self.folds)
 
     def _standardised(self, moments: Averages) -> Averages:
         baseline, scale = self.options.baseline, self.scale
         first = (moments.mean - (self.measured.mean if baseline is None else baseline)) / scale
-        units = Averages(
-            moments.lags, 0 * first, first, moments.second / scale**2, moments.third / scale**3
-        )
-        if not self.raw:
-            return units
-        return replace(
-            units, third=units.with_noise(-(((self.options.sigma or 0) / scale) ** 2)).third
-        )
+        second, third = moments.second / scale**2, moments.third / scale**3
+        return Averages(moments.lags, 0 * first, first, second, third)
+
+    @property
+    def _variance(self) -> float:
+        """The noise's, or 0 if it is unknown."""
+        return (self.options.sigma or 0.0) ** 2
 
     def _paper_weights(self, target: Averages) -> Weights:
         second, third = (weights.copy() for weights in target.lags.multiplicities)
@@ -183,12 +181,14 @@ def recover_from_moments(
     rng: np.random.Generator,
     progress: Progress,
     *,
-    given: int | None = None,
+    traces: Sequence[Trace] = (),
 ) -> Recovery:
-    """`given` counts the samples that were passed in, if the moments were taken from data."""
+    """`traces` is the data behind the moments, if it is at hand."""
     problem, (size,) = MomentProblem(source, options), source.size
     coverage = None if options.activity is None else gaps.coverage_of(options.activity, size)
     verdict, scale = problem.verdict(), problem.scale
+    if verdict.detected and traces:
+        verdict = judge_without_hum(traces, problem.folds.lags) or verdict
     progress.begin("matching", up_to=0.95)
     searches = [
         MomentSearch(replace(problem.misfit, noise_order=order), coverage, progress)
@@ -230,7 +230,7 @@ def recover_from_moments(
         template=scale * signal,
         log_likelihood=math.nan,
         samples=samples,
-        missing=0 if given is None else given - samples,
+        missing=sum(trace.samples.size for trace in traces) - samples if traces else 0,
         warnings=tuple(_doubts(problem, verdict, match)),
         options=options,
     )
@@ -263,7 +263,7 @@ def _doubts(problem: MomentProblem, verdict: Verdict, match: Match) -> Iterator[
     elif verdict.tiles < LEAST_TILES:
         yield "There is too little data, for this size, to test the signal from its moments."
     elif not verdict.detected:
-        yield NOT_DETECTED
+        yield from not_detected(verdict)
     elif match.value > _TOLERANCE * problem.scatter + 0.002:
         yield (
             "The moments fit worse than their scatter explains: the size may be too short, or the "

@@ -85,7 +85,7 @@ class Moments(MomentSource, Savable):
         shift = -self.first / self.count if central else np.full(len(self.first), self.level)
         return self._shifted_tensor(order, shift, variance)
 
-    def _averages(self, level: float | None) -> Averages:
+    def _averages(self, level: float | None, variance: float = 0.0) -> Averages:
         if self.count == 0:
             raise ValueError(NO_SAMPLES)
         lags, (pairs, triples) = lags_of(self.size), lags_of(self.size).multiplicities
@@ -93,9 +93,11 @@ class Moments(MomentSource, Savable):
         shift = np.full(lags.area, self.level - level)
         first = self._shifted_tensor(1, shift).mean(keepdims=True)
         second, third = np.zeros(len(pairs)), np.zeros(len(triples))
-        np.add.at(second, lags.pair_at[lags.differences], self._shifted_tensor(2, shift))
+        np.add.at(second, lags.pair_at[lags.differences], self._shifted_tensor(2, shift, variance))
         if self.order == 3:
-            for plane, row in zip(self._shifted_tensor(3, shift), lags.differences, strict=True):
+            for plane, row in zip(
+                self._shifted_tensor(3, shift, variance), lags.differences, strict=True
+            ):
                 np.add.at(third, lags.triple_at[np.ix_(row, row)].ravel(), plane.ravel())
         return Averages(lags, np.array([level]), first, second / pairs, third / triples)
 

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft, optimize
 
-from onepath._arguments import Floats, Seed, positive_number, thread_count, waveform
+from onepath._arguments import Floats, Seed, core_seed, positive_number, thread_count, waveform
 from onepath._blas import serial_blas
 from onepath._traces import Trace
 from onepath.mtd import gaps
 from onepath.mtd.information import block_scores
 from onepath.mtd.model import Known, Model
-from onepath.mtd.moment_recovery import MomentProblem, check_fit_is_affordable
+from onepath.mtd.moment_recovery import MomentProblem
 from onepath.mtd.moment_search import Match, MomentSearch
 from onepath.mtd.noise import Noise
 from onepath.mtd.objective import Problem
@@ -28,8 +28,11 @@ from onepath.mtd.recording import Recording
 from onepath.mtd.shift_moments import autocorrelations
 from onepath.mtd.simulation import given_activity, simulate
 
+#: From a length, the principal variances of the estimate.
+Variances: TypeAlias = Callable[[float], Floats]
+
 _LONGEST_PILOT = 1 << 25
-_LARGEST_SIZE = 512
+_LARGEST_SIZE = 256
 #: The verdict needs about this many copies, however clear they are.
 _LEAST_COPIES = 60
 #: Beyond this error a fit is no longer near the truth, where its information is measured.
@@ -72,73 +75,90 @@ def plan(
         raise ValueError(f"error must be at most {_LARGEST_ERROR}: beyond that a fit is unreliable")
     if not 2 < size <= _LARGEST_SIZE or not signal.any():
         raise ValueError(f"the signal must have 3 to {_LARGEST_SIZE} samples, not all of them zero")
-    if method not in _VARIANCES:
+    if method not in ("likelihood", "moments"):
         raise ValueError(f"method must be 'likelihood' or 'moments', not {method!r}")
     activity = positive_number("activity", given_activity(activity, coverage, (size,)), below=1)
     density = gaps.density(activity, size)
-    pilot = int(max(1 << 21, 256 * size**2, 2000 / density))
     if density * _LONGEST_PILOT < 500:
         raise ValueError(f"copies are too rare to plan for: {1 / density:,.0f} samples apart")
-    pilot, threads = min(pilot, _LONGEST_PILOT), thread_count(threads)
+    length = min(int(max(1 << 21, 256 * size**2, 2000 / density)), _LONGEST_PILOT)
+    norm = float(np.linalg.norm(signal))
+    pilot = _Pilot(signal / norm, activity, length, core_seed(rng), thread_count(threads))
+    sigma = max(sigma / norm, 1e-4 / math.sqrt(size))
 
-    unit = math.hypot(sigma, np.abs(signal).max())
-    model = Model(signal / unit, 0.0, activity, Noise(np.empty(0), max(sigma / unit, 1e-4)))
-    data = simulate(
-        model.signal, pilot, activity=activity, sigma=model.noise.sigma, rng=rng, threads=threads
-    ).data
     with serial_blas():
-        variances = _VARIANCES[method](np.asarray(data, float), model, threads)
-
-        def median_error(length: float) -> float:
-            parts = variances(length / pilot)
-            freedom = parts.sum() ** 2 / (
-                parts @ parts
-            )  # of the χ² that the squared error resembles
-            return math.sqrt(
-                parts.sum() * (1 - 2 / (9 * freedom)) ** 3 / (model.signal @ model.signal)
-            )
-
-        length = _LEAST_COPIES / density
-        if median_error(length) > error:
-            length = math.exp(
-                optimize.brentq(
-                    lambda power: median_error(math.exp(power)) - error,
-                    math.log(length),
-                    200,
-                    xtol=0.01,
-                )
-            )
-        return Plan(math.ceil(length), round(length * density), median_error(length))
+        if method == "moments":
+            needed = _length_for(error, pilot.moments(sigma))
+        else:
+            needed = _length_for(error, pilot.likelihood(min(sigma, 1)))
+        if method == "likelihood" and sigma > 1:
+            # Rounding hides what the likelihood knows of copies this faint. But it knows less and
+            # less that the moments do not, so its gain over them is made to fade as 1 / σ.
+            gain = needed / _length_for(error, pilot.moments(1))
+            needed = _length_for(error, pilot.moments(sigma)) * gain ** (1 / sigma)
+    length = math.ceil(max(needed, _LEAST_COPIES / density))
+    return Plan(length, round(length * density), error * math.sqrt(needed / length))
 
 
-def _likelihood_variances(data: Floats, model: Model, threads: int) -> Callable[[float], Floats]:
-    """For a multiple of the pilot's length, the principal variances of the estimate."""
-    passes, size = Passes(Recording((Trace(data),), model.size), 0, threads), model.size
-    estimate = Problem(passes, Known()).at(model, Prior.vague(size))
-    scores = block_scores(estimate, rows=max(1024, 8 * size))
-    inflation = len(scores) / (len(scores) - scores.shape[1])
-    covariance = np.linalg.inv(scores.T @ scores)[:size, :size] / inflation
-    per_cosine = (fft.dct(scores[:, :size], norm="ortho") ** 2).sum(axis=0)
+def _length_for(error: float, variances: Variances) -> float:
+    def excess(log_length: float) -> float:
+        parts = variances(math.exp(log_length))
+        freedom = parts.sum() ** 2 / (parts @ parts)  # of the χ² that the squared error resembles
+        return float(parts.sum() * (1 - 2 / (9 * freedom)) ** 3 - error**2)
 
-    def variances(multiple: float) -> Floats:
-        prior = learn_prior(model.signal, np.zeros(size), multiple * per_cosine, local=False)
-        return 1 / np.linalg.eigvalsh(multiple * np.linalg.inv(covariance) + prior.precision)
-
-    return variances
+    return 1.0 if excess(0) < 0 else math.exp(optimize.brentq(excess, 0, 300, xtol=0.01))
 
 
-def _moment_variances(data: Floats, model: Model, threads: int) -> Callable[[float], Floats]:
-    """The same from the pilot's scatter, about the exact moments: its own may be mostly noise."""
-    check_fit_is_affordable((model.size,))
-    options = Options(model.size, "moments", None, None, "white", None, None)
-    pilot = MomentProblem(autocorrelations(data, model.size, threads=threads), options)
-    exact = population_moments(model.signal, activity=model.activity, sigma=model.noise.sigma)
-    misfit = pilot.misfit_of(exact._averages(None))
-    point = misfit.point(model.signal / pilot.scale, gaps.coverage_of(model.activity, model.size))
-    _, inverse = MomentSearch(misfit, None, Progress(None)).polished(Match(0, point))
-    moves = pilot.scale * pilot.signal_moves(misfit, point, inverse)
-    principal = np.linalg.svd(moves, compute_uv=False) ** 2
-    return lambda multiple: np.asarray(principal / multiple)
+@dataclass(frozen=True, eq=False)
+class _Pilot:
+    """A simulated recording of a signal of norm 1."""
 
+    signal: Floats
+    activity: float
+    length: int
+    seed: int
+    threads: int
 
-_VARIANCES = {"likelihood": _likelihood_variances, "moments": _moment_variances}
+    def likelihood(self, sigma: float) -> Variances:
+        size, model = (
+            len(self.signal),
+            Model(self.signal, 0, self.activity, Noise(np.empty(0), sigma)),
+        )
+        passes = Passes(Recording((Trace(self._data(sigma)),), size), 0, self.threads)
+        estimate = Problem(passes, Known()).at(model, Prior.vague(size))
+        scores = block_scores(estimate, rows=max(1024, 8 * size)) / math.sqrt(self.length)
+        # The inverse of an outer product of B scores in k dimensions is too large by B / (B − k).
+        covariance = np.linalg.inv(scores.T @ scores) * (1 - scores.shape[1] / len(scores))
+        information = np.linalg.inv(covariance[:size, :size])
+        per_cosine = (fft.dct(scores[:, :size], norm="ortho") ** 2).sum(axis=0)
+
+        def variances(length: float) -> Floats:
+            prior = learn_prior(self.signal, np.zeros(size), length * per_cosine, local=False)
+            return np.asarray(1 / np.linalg.eigvalsh(length * information + prior.precision))
+
+        return variances
+
+    def moments(self, sigma: float) -> Variances:
+        """From the pilot's scatter about the exact moments, since its own may be mostly noise."""
+        size = len(self.signal)
+        options = Options(size, "moments", None, None, "white", None, None)
+        problem = MomentProblem(
+            autocorrelations(self._data(sigma), size, threads=self.threads), options
+        )
+        exact = population_moments(self.signal, activity=self.activity, sigma=sigma)
+        misfit = problem.misfit_of(exact._averages(None))
+        point = misfit.point(self.signal / problem.scale, gaps.coverage_of(self.activity, size))
+        _, inverse = MomentSearch(misfit, None, Progress(None)).polished(Match(0, point))
+        moves = problem.scale * problem.signal_moves(misfit, point, inverse)
+        principal = self.length * np.linalg.svd(moves, compute_uv=False) ** 2
+        return lambda length: np.asarray(principal / length)
+
+    def _data(self, sigma: float) -> NDArray[Any]:
+        return simulate(
+            self.signal,
+            self.length,
+            activity=self.activity,
+            sigma=sigma,
+            rng=self.seed,
+            threads=self.threads,
+        ).data

@@ -32,8 +32,10 @@ class PopulationMoments(MomentSource):
     def _folds(self) -> Folds:
         return Folds.empty(self.averages.lags)
 
-    def _averages(self, level: float | None) -> Averages:
-        return self.averages.central() if level is None else self.averages.about(level)
+    def _averages(self, level: float | None, variance: float = 0.0) -> Averages:
+        return self.averages.about(self.averages.mean if level is None else level).with_noise(
+            -variance
+        )
 
 
 def population_moments(

@@ -139,8 +139,8 @@ def recover(
     with serial_blas():
         if method == "likelihood":
             return _by_likelihood(traces, options, template, generator, tracker, threads)
-        source, given = _moments_of(traces, options, threads), sum(t.samples.size for t in traces)
-        return recover_from_moments(source, options, template, generator, tracker, given=given)
+        source = _moments_of(traces, options, threads)
+        return recover_from_moments(source, options, template, generator, tracker, traces=traces)
 
 
 def _check_source(source: MomentSource, size: Size, options: Options, valid: object) -> None:

@@ -11,9 +11,8 @@ from onepath.mtd.options import Options
 from onepath.mtd.passes import Passes
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome
-from onepath.mtd.verdict import LEAST_TILES
+from onepath.mtd.verdict import LEAST_TILES, Verdict
 
-NOT_DETECTED = "No waveform was detected: the one shown may have been fitted to noise."
 #: In noise variances: how far the plain average must lie from the fit to be preferred.
 _DISAGREEMENT = 10
 
@@ -89,6 +88,12 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, float, 
     return average + model.baseline - baseline, baseline, stderr
 
 
+def not_detected(verdict: Verdict) -> Iterator[str]:
+    yield "No waveform was detected: the one shown may have been fitted to noise."
+    if verdict.periodic:
+        yield "The data has strictly periodic parts. They were taken for hum, not for copies."
+
+
 def _doubts_on_data(passes: Passes, artefacts: int) -> Iterator[str]:
     if artefacts:
         yield f"{artefacts} short stretch(es) with values far beyond all others were left out."
@@ -120,9 +125,7 @@ def _doubts_on_fit(outcome: Outcome, scores: Floats, sigma: float | None) -> Ite
     if verdict.tiles < LEAST_TILES:
         yield "The recording is too short to test the waveform; that takes about 60 times its size."
     elif not verdict.detected:
-        yield NOT_DETECTED
-        if verdict.periodic:
-            yield "The data has strictly periodic parts. They were taken for hum, not for copies."
+        yield from not_detected(verdict)
     elif _likeness(outcome.tested, estimate.model.signal) < 0.6:
         yield "Half of the data gave another waveform than all of it. Look for artefacts."
     elif not outcome.converged:

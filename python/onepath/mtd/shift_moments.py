@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from onepath._arguments import Floats, Integers, Size, shape_tuple, spelled, thread_count
+from onepath._arguments import (
+    Floats,
+    Integers,
+    Size,
+    non_negative_number,
+    shape_tuple,
+    spelled,
+    thread_count,
+)
 from onepath._result import Savable
 from onepath._traces import Data, Trace
 from onepath.mtd.folds import Folds
@@ -43,7 +51,9 @@ class Autocorrelations(MomentSource, Savable):
 
     def values(self, order: int, *, central: bool = False, sigma: float = 0.0) -> Floats:
         """The distinct entries of ``tensor``, such as the mean of z[t] z[t+a] z[t+b]."""
-        averages = self._averages(None if central else 0.0).with_noise(-(sigma**2))
+        averages = self._averages(
+            None if central else 0.0, non_negative_number("sigma", sigma) ** 2
+        )
         return (averages.first, averages.second, averages.third)[checked_order(order) - 1]
 
     def update(
@@ -88,14 +98,14 @@ class Autocorrelations(MomentSource, Savable):
     def _folds(self) -> Folds:
         return Folds(lags_of(self.size), self.fold_table)
 
-    def _averages(self, level: float | None) -> Averages:
+    def _averages(self, level: float | None, variance: float = 0.0) -> Averages:
         folds = self._folds
         if not len(folds):
             raise ValueError(NO_SAMPLES)
         central, seen = folds.pooled(), folds.counts.sum(axis=0) > 0
         second = np.where(seen[: len(central.second)], central.second, np.nan)
         central = replace(central, second=second, third=np.where(seen, central.third, np.nan))
-        return central if level is None else central.about(level)
+        return (central if level is None else central.about(level)).with_noise(-variance)
 
 
 def autocorrelations(

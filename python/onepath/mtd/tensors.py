@@ -28,11 +28,12 @@ class MomentSource(ABC):
         return self._tensor(order, central, non_negative_number("sigma", sigma) ** 2)
 
     def _tensor(self, order: int, central: bool, variance: float) -> Floats:
-        return self._averages(None if central else 0.0).with_noise(-variance).tensor(order)
+        return self._averages(None if central else 0.0, variance).tensor(order)
 
     @abstractmethod
-    def _averages(self, level: float | None) -> Averages:
-        """The tensors' means along their diagonals, about `level` or else about the mean."""
+    def _averages(self, level: float | None, variance: float = 0.0) -> Averages:
+        """The tensors' means along their diagonals, about `level` or else about the mean, without
+        white noise of this variance."""
 
     @property
     def samples(self) -> int:

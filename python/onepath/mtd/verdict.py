@@ -6,8 +6,8 @@ matched filter is skewed. Each tile of the data gives an odd function of that ou
 copies, the signs of those values are coin flips, whatever the noise's colour, tails or loudness.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -16,7 +16,10 @@ from numpy.typing import NDArray
 from scipy import fft, linalg, special
 
 from onepath._arguments import Floats
+from onepath._traces import Trace
 from onepath.mtd import hum
+from onepath.mtd.folds import Folds
+from onepath.mtd.lags import Lags
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
@@ -68,6 +71,34 @@ def judge(training: Passes, held_out: Recording, model: Model, rng: np.random.Ge
         return Verdict()
     pvalue = 2 * min(sign_flip_bound(np.concatenate(values)) for values in (skews, tails))
     return Verdict(min(pvalue, 1.0), sum(map(len, skews)), periodic)
+
+
+def judge_folds(folds: Folds) -> Verdict:
+    """The same from moments alone: in noise, the folds' third cumulants would not agree."""
+    # Skewed white noise shows only in the first, whose three samples are the same one.
+    third = (folds.averages.central().third * folds.counts)[:, 1:]
+    third /= np.abs(third).max(initial=1e-300)
+    agreement = third[1::2] @ third[::2].sum(axis=0)
+    return Verdict(sign_flip_bound(agreement), len(agreement))
+
+
+def judge_without_hum(traces: Sequence[Trace], lags: Lags) -> Verdict | None:
+    """Hum with harmonics has third cumulants too. None if the data has no spectral lines."""
+    length, folds, periodic = max(32 * lags.area, 2048), Folds.empty(lags), False
+    for chunk in Recording(tuple(traces)).chunks(max(_BATCH // length, 16) * length):
+        tiles = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan).reshape(-1, length)
+        tiles = tiles[np.isfinite(tiles).any(axis=1)]
+        if len(tiles) == 0:
+            continue
+        filled = np.nan_to_num(tiles - np.nanmean(tiles, axis=1, keepdims=True))
+        if len(lines := hum.line_frequencies(filled)):
+            filled, periodic = hum.without_lines(filled, lines), True
+        if not periodic:
+            return None
+        folds += Folds.over([Trace((filled + 0 * tiles).ravel())], lags, 1)
+        if judge_folds(folds).pvalue < 1e-8:
+            break
+    return replace(judge_folds(folds), periodic=True)
 
 
 def sign_flip_bound(values: Floats) -> float:

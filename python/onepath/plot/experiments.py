@@ -36,4 +36,8 @@ def _draw(ax: Axes, panel: Panel) -> None:
             ax.fill_between(curve.x, low, high, color=colour, alpha=0.2, linewidth=0)
     ax.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
     ax.set(**{f"{axis}scale": "log" for axis in panel.logarithmic})
-    ax.legend(fontsize="small", framealpha=0.7, edgecolor="none")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    crowded = len(ax.get_legend_handles_labels()[0]) > 6
+    if crowded:
+        ax.set_ylim(top=ax.get_ylim()[1] * 300)
+    ax.legend(fontsize="small", frameon=False, ncols=3 if crowded else 1, columnspacing=0.8)
