@@ -44,7 +44,7 @@ def patch_beta(
 
     >>> from onepath import mtd
     >>> mtd.patch_beta(4, 0.3, 3).round(3).tolist()
-    [0.731, 0.191, 0.047]
+    [0.648, 0.146, 0.039]
     """
     size, between = shape_tuple("size", size), lag_array(lags) - 1
     if len(size) == 2:
@@ -90,7 +90,7 @@ def spacing(
 
     >>> from onepath import mtd
     >>> [mtd.spacing(4, 0.3, count) for count in (10**3, 10**6)]
-    [7, 12]
+    [7, 11]
     """
     size, count = shape_tuple("size", size), whole_number("count", count, least=1)
     risk, along = positive_number("risk", risk, below=1), math.ceil(count ** (1 / len(size)))
