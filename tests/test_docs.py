@@ -37,5 +37,8 @@ def test_pages(page, tmp_path, monkeypatch):
             result = CliRunner().invoke(main, shlex.split(command, comments=True))
             assert result.exit_code == 0, result.output
     pyplot.close("all")
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)", text):
         assert (page.parent / link).exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / link).read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

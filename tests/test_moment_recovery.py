@@ -99,6 +99,13 @@ def test_noise_alone_is_not_detected(kind):
     assert not op.recover(noise, 6, method="moments").detected
 
 
+@pytest.mark.parametrize("method", ["moments", "patch-moments"])
+def test_recordings_may_have_different_baselines(method):
+    truth, simulation = cases.recording(0, size=5, length=300_000, sigma=0.5)
+    sweeps = simulation.data.reshape(100, -1) + 10 * np.random.default_rng(0).random((100, 1))
+    assert cases.error(op.recover(list(sweeps), 5, method=method).signal, truth) < 0.05
+
+
 def test_a_saved_accumulator_gives_the_fit_of_the_data(tmp_path):
     _, simulation = cases.recording(0, size=6, length=2**17, sigma=0.3)
     mtd.autocorrelations(simulation.data, 6).save(tmp_path / "sums.npz")
@@ -117,6 +124,9 @@ def test_a_saved_accumulator_gives_the_fit_of_the_data(tmp_path):
         (np.arange(99.0), {"method": "moments"}, "size is needed"),
         (np.ones(99), {"size": 4, "method": "moments"}, "constant"),
         (np.arange(99.0), {"size": 4, "method": "patch-moments", "noise": 2}, "white"),
+        (np.arange(99.0), {"size": 5, "method": "moments", "noise": 5}, "at most 1"),
+        (np.arange(99.0) * 1e-120, {"size": 5, "method": "moments"}, "rescale"),
+        (mtd.population_moments([1, 2], activity=0, sigma=1), {}, "noise alone"),
         (mtd.moments(np.eye(4)), {"size": 5}, "the moments have 4"),
         (mtd.moments(np.eye(4), 2), {}, "stop at 2"),
         (mtd.moments(np.eye(4)), {"method": "likelihood"}, "the data itself"),

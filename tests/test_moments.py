@@ -99,6 +99,14 @@ def test_a_stream_of_chunks_equals_the_whole(shape, size, tmp_path):
     np.testing.assert_allclose(streamed.tensor(3), whole.tensor(3), rtol=3e-5)
 
 
+def test_tiny_chunks_and_masked_rows():
+    data = np.random.default_rng(0).exponential(size=2000)
+    streamed = mtd.autocorrelations(iter(data.reshape(-1, 2)), 5)
+    assert (streamed.values(3) == mtd.autocorrelations(data, 5).values(3)).all()
+    rows = [np.ma.masked_greater([1.0, 2, 100], 50), np.ma.array([1.0, 2, 3])]
+    assert mtd.moments(rows).tensor(1).tolist() == [1, 2, 3]
+
+
 def test_separate_recordings_add():
     first, second = np.random.default_rng(0).exponential(size=(2, 20_000))
     added = mtd.autocorrelations(first, 5) + mtd.autocorrelations(second, 5)

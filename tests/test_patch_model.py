@@ -125,7 +125,13 @@ def test_uniqueness_threshold():
 
 @pytest.mark.parametrize(
     ("size", "shape", "coverage", "trials"),
-    [((8, 8), (2000, 2000), 0.3, 1), ((3, 7), (900, 1500), 0.65, 1), ((5, 5), (23, 31), 0.4, 900)],
+    [
+        ((8, 8), (2000, 2000), 0.3, 1),
+        ((3, 7), (900, 1500), 0.65, 1),
+        ((5, 5), (23, 31), 0.4, 900),
+        ((8, 8), (300, 300), 0.7, 4),
+        ((4, 4), (6, 6), 0.3, 9000),
+    ],
 )
 def test_images_have_the_coverage_asked_for(size, shape, coverage, trials):
     images = [

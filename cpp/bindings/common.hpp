@@ -83,6 +83,7 @@ auto without_gil(int threads, Work work) {
 void bind_correlations(py::module_& module);
 void bind_encoding(py::module_& module);
 void bind_hard_core(py::module_& module);
+void bind_image_posterior(py::module_& module);
 void bind_likelihood(py::module_& module);
 void bind_mixing(py::module_& module);
 void bind_moments(py::module_& module);

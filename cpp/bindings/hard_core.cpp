@@ -27,9 +27,12 @@ void bind_hard_core(py::module_& module) {
         return HardCore(shape_of(sites), shape_of(size), seed);
       }))
       .def("run", run<double>)
-      .def("run_weighted",
-           [](HardCore& chain, const Array<float>& log2_activity, std::int64_t sweeps,
-              int threads) { return run(chain, view(log2_activity), sweeps, threads); })
+      .def(
+          "run_weighted",
+          [](HardCore& chain, const Array<float>& log2_activity, std::int64_t sweeps, int threads) {
+            return run(chain, SiteWeights{view(log2_activity), chain.sites().columns}, sweeps,
+                       threads);
+          })
       .def("anchors", [](const HardCore& chain) { return pairs(chain.anchors()); });
 }
 

@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_correlations(module);
   bindings::bind_encoding(module);
   bindings::bind_hard_core(module);
+  bindings::bind_image_posterior(module);
   bindings::bind_likelihood(module);
   bindings::bind_mixing(module);
   bindings::bind_moments(module);

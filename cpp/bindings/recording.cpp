@@ -43,6 +43,14 @@ void add_traces(const py::array& samples, const std::optional<py::array>& valid,
   }
 }
 
+template <class Real>
+Array<Real> read(const Recording& recording, std::int64_t begin, std::int64_t end) {
+  Array<Real> out(end - begin);
+  const auto samples = mutable_view(out);
+  without_gil(1, [&](const Execution&) { recording.read(begin, samples); });
+  return out;
+}
+
 }  // namespace
 
 void bind_recording(py::module_& module) {
@@ -58,13 +66,8 @@ void bind_recording(py::module_& module) {
            }),
            "traces"_a, "gap"_a = 0, "offset"_a = 0.0, "scale"_a = 1.0, py::keep_alive<1, 2>())
       .def_property_readonly("length", &Recording::length)
-      .def("read",
-           [](const Recording& recording, std::int64_t begin, std::int64_t end) {
-             Array<double> out(end - begin);
-             const auto samples = mutable_view(out);
-             without_gil(1, [&](const Execution&) { recording.read(begin, samples); });
-             return out;
-           })
+      .def("read", read<double>)
+      .def("read_floats", read<float>)
       .def("sample_range", [](const Recording& recording, int threads) {
         const auto range = without_gil(threads, [&](const Execution& execution) {
           return sample_range(recording, execution);

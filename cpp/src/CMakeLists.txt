@@ -15,6 +15,7 @@ add_library(onepath STATIC
   mtd/correlations.cpp
   mtd/encoding.cpp
   mtd/hard_core.cpp
+  mtd/image_posterior.cpp
   mtd/lagged_sums.cpp
   mtd/likelihood.cpp
   mtd/patch_sums.cpp
@@ -32,6 +33,7 @@ function(onepath_add_kernels isa)
     kernels/convert.cpp
     kernels/correlations.cpp
     kernels/heat_bath.cpp
+    kernels/images.cpp
     kernels/kde.cpp
     kernels/pair_counts.cpp
     kernels/patches.cpp

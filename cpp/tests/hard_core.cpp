@@ -15,7 +15,7 @@ TEST_CASE("both sweeps have the mean count that enumeration gives") {
   double totals[2] = {};
   for (int i = 0; i < sweeps; ++i) {
     uniform.sweep(0.5);
-    weighted.sweep(log2_activity);
+    weighted.sweep(SiteWeights{log2_activity, 5});
     totals[0] += static_cast<double>(uniform.count());
     totals[1] += static_cast<double>(weighted.count());
   }

@@ -97,9 +97,16 @@ def real_array(name: str, values: ArrayLike) -> NDArray[Any]:
         raise TypeError(f"{name} must hold numbers: {error}") from None
 
 
+def maybe_masked(name: str, values: Any) -> NDArray[Any]:
+    """The same, but a masked array, or a list of such rows, keeps its mask."""
+    if isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
+        values = np.ma.stack(values)
+    return values if np.ma.isMaskedArray(values) else real_array(name, values)
+
+
 def motif(name: str, values: ArrayLike) -> Floats:
     """A waveform or an image."""
-    array = real_array(name, values).astype(np.float64)
+    array = np.ma.filled(maybe_masked(name, values).astype(np.float64), np.nan)
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(f"{name} must be 1-D or 2-D and not empty, but has shape {array.shape}")
     if not np.isfinite(array).all():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from onepath._arguments import Path
+from onepath._arguments import Path, Size, spelled
 
 
 class Savable:
@@ -23,9 +23,10 @@ class Result(Savable):
             if isinstance(value := getattr(self, field.name), np.ndarray):
                 value.flags.writeable = False
 
-    def _check_lengths(self, length: int, *names: str) -> None:
-        if any(np.shape(getattr(self, name)) != (length,) for name in names):
-            raise ValueError(f"{', '.join(names)} must each have {length} entries")
+    def _check_lengths(self, length: int | Size, *names: str) -> None:
+        shape = length if isinstance(length, tuple) else (length,)
+        if any(np.shape(getattr(self, name)) != shape for name in names):
+            raise ValueError(f"{', '.join(names)} must each have {spelled(shape)} entries")
 
 
 def labelled_rows(rows: Iterable[tuple[str, str]]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from onepath._arguments import real_array
+from onepath._arguments import maybe_masked, real_array
 
 Data: TypeAlias = ArrayLike | Sequence[ArrayLike]
 _RUN = 128
@@ -42,6 +42,7 @@ def listed(data: Any, ndim: int = 1) -> list[Any]:
 
 
 def trace_of(values: ArrayLike, valid: ArrayLike | None = None, ndim: int = 1) -> Trace:
+    values = maybe_masked("the data", values)
     samples = real_array("the data", values)
     if samples.ndim != ndim:
         advice = (

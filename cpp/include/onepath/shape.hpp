@@ -11,6 +11,7 @@ struct Shape {
   std::int64_t columns = 1;
 
   constexpr std::int64_t area() const { return rows * columns; }
+  friend constexpr bool operator==(const Shape&, const Shape&) = default;
 };
 
 /// A pixel, or the displacement between two. A copy's anchor is the site of its first pixel.

@@ -7,10 +7,6 @@ namespace {
 
 using V = Vector<float>;
 
-ONEPATH_INLINE double total_of(V vector) {
-  return fold_lanes(vector, [](auto a, auto b) { return a + b; });
-}
-
 /// Adds the run's triple sums, and returns the sum of its pairs.
 template <int length>
 double add_run(const LaggedTiles& job, const V* z, LagRun run, Upcoming& upcoming,

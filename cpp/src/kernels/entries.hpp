@@ -19,7 +19,14 @@ void patches_second(PatchBlock, double* sums);
 void patches_third(PatchBlock, Index begin, Index end, Upcoming, double* sums);
 void heat_bath_rebin(const CellRow& from, const CellRow& to);
 void heat_bath_uniform(const CellRow&, float empty_weight);
-void heat_bath_weighted(const CellRow&, const SiteField&, void* workspace);
+CellSums heat_bath_weighted(const CellRow&, const SiteField&, void* workspace);
+void image_filter(const ImageFilter&);
+void image_fill_missing(float* residual, float* innovations, float* observed, Index count);
+float image_score(const float* innovations, const float* observed, Index pitch, Window whitened);
+void image_subtract(float* plane, Index pitch, Window);
+void image_gather(const float* plane, const float* observed, Index pitch, Window sums);
+ImageTotals image_products(const float* innovations, const float* observed, const float* residual,
+                           Index count, const Index* offsets, Index offset_count, double* lagged);
 void uniforms(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 void normals(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
 void exponentials(RandomStream stream, std::uint64_t first_group, Index groups, float* out);

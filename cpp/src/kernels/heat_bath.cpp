@@ -82,40 +82,87 @@ struct Box {
   std::int32_t top, left, height, width, vectors;
 };
 
-/// Fills `out` with log₂ of each site's activity given the other anchors, and returns the largest.
-ONEPATH_INLINE float conditional_field(const CellRow& cells, Index cell, Box box,
-                                       const SiteField& field, V* out) {
-  const float* repulsions[9];
+/// Gives back what the repulsion of an anchor took for pixels that are absent. The box begins
+/// `below` and `right` of the anchor.
+void restore_absent(const CellRow& cells, Box box, const SiteField& field, Index below, Index right, V* out) {
+  const Index stride = field.repulsion_stride;
+  const Index last_row = smaller(field.reach_rows, below + box.height + field.reach_rows - 1);
+  const Index last_column = smaller(field.reach_columns, right + box.width + field.reach_columns - 1);
+  const float* const presence = field.presence + (box.top - below) * field.presence_pitch + box.left - right;
+  for (Index i = larger<Index>(below, 0); i < last_row; ++i) {
+    for (Index j = larger<Index>(right, 0); j < last_column; ++j) {
+      // Only the rim of a form can meet a copy that does not overlap it.
+      const bool inner_row = i >= field.reach_rows - cells.height && i < cells.height;
+      if (inner_row && j >= field.reach_columns - cells.width && j < cells.width) {
+        j = cells.width - 1;
+      } else if (presence[i * field.presence_pitch + j] == 0) {
+        const float own = field.mirrored[-i * stride - j];
+        const float* const other = field.mirrored + (below - i) * stride + right - j;
+        for (Index r = 0; r < box.height; ++r) {
+          for (Index v = 0; v < box.vectors; ++v) out[r * box.vectors + v] += own * load(other + r * stride + v * n);
+        }
+      }
+    }
+  }
+}
+
+struct Conditional {
+  float peak;  ///< the largest value
+  float free;  ///< the number of sites that are allowed
+};
+
+/// Fills `out` with log₂ of each site's ratio, given the other anchors.
+ONEPATH_INLINE Conditional conditional_field(const CellRow& cells, Index cell, Box box,
+                                             const SiteField& field, V* out) {
+  constexpr int most = (2 * cell_border + 1) * (2 * cell_border + 1);
+  const float* repulsions[most];
+  Index others[most];
   int count = 0;
-  for (int down = -1; down <= 1; ++down) {
-    for (int across = -1; across <= 1; ++across) {
+  for (int down = -field.cells_down; down <= field.cells_down; ++down) {
+    for (int across = -field.cells_across; across <= field.cells_across; ++across) {
       const Index other = cell + down * cells.pitch + across;
-      const bool present = cells.rows[other] != no_anchor;
-      const Index distance = (box.top - Index{cells.rows[other]}) * field.repulsion_stride +
-                             (box.left - cells.columns[other]);
-      repulsions[count] = field.repulsion + (present ? distance : 0);
-      count += present;
+      const Index below = box.top - Index{cells.rows[other]},
+                  right = box.left - Index{cells.columns[other]};
+      const bool reaches =
+          (below < field.reach_rows) & (below + box.height > 1 - field.reach_rows) &
+          (right < field.reach_columns) & (right + box.width > 1 - field.reach_columns);
+      repulsions[count] = field.repulsion + reaches * (below * field.repulsion_stride + right);
+      others[count] = other;
+      count += reaches;
     }
   }
 
-  const Index sites = Index{cells.site_rows} * cells.site_columns;
-  V peak = broadcast(-infinity);
+  V peak = broadcast(-infinity), *next = out;
+  Ints free = {};
   for (Index r = 0; r < box.height; ++r) {
     for (std::int32_t c = 0; c < box.width; c += n) {
-      const Index site = (box.top + r) * cells.site_columns + box.left + c;
+      const Index site = (box.top + r) * field.pitch + box.left + c;
       V value = {};
-      if (site + n <= sites) [[likely]] {
-        value = load(field.log2_activity + site);
+      if (site + n <= field.length) [[likely]] {
+        value = load(field.log2_ratios + site);
       } else {
-        __builtin_memcpy(&value, field.log2_activity + site, (sites - site) * sizeof(float));
+        float rest[n] = {};
+        __builtin_memcpy(rest, field.log2_ratios + site, (field.length - site) * sizeof(float));
+        value = load(rest);
       }
       for (int k = 0; k < count; ++k) value -= load(repulsions[k] + r * field.repulsion_stride + c);
       value = lane_indices<std::int32_t>() < box.width - c ? value : -infinity;
       peak = larger(value, peak);
-      *out++ = value;
+      free -= value > -infinity;
+      *next++ = value;
     }
   }
-  return fold_lanes(peak, [](auto a, auto b) { return larger(a, b); });
+  if (field.mirrored && count > 0 &&
+      !all_ones(field.presence + box.top * field.presence_pitch + box.left, field.presence_pitch,
+                box.height + field.reach_rows - 1, box.width + field.reach_columns - 1)) {
+    for (int k = 0; k < count; ++k) {
+      restore_absent(cells, box, field, box.top - cells.rows[others[k]], box.left - cells.columns[others[k]], out);
+    }
+    peak = broadcast(-infinity);
+    while (out < next) peak = larger(*out++, peak);
+  }
+  return {fold_lanes(peak, [](auto a, auto b) { return larger(a, b); }),
+          static_cast<float>(total_of(free))};
 }
 
 /// The index at which the running sum of the weights passes `target`, which loses those before it.
@@ -134,19 +181,23 @@ ONEPATH_INLINE int pick(const float* weights, int count, int stride, float& targ
 }
 
 ONEPATH_INLINE void update_cell(const CellRow& cells, Index cell, Box box, const SiteField& field,
-                                V* weights) {
+                                V* weights, CellSums& sums) {
+  const Conditional found = conditional_field(cells, cell, box, field, weights);
+  const float empty_if_unweighted = 1 / (1 + field.activity * found.free);
+  const float unweighted = field.activity * found.free * empty_if_unweighted;
+  sums.unweighted += unweighted;
+  sums.unweighted_slope += unweighted * empty_if_unweighted;
+
   // Weights are kept relative to the largest, the empty cell's included.
-  const float peak = larger(conditional_field(cells, cell, box, field, weights), 0.f);
-  const auto relative = [&](V log2_weight) ONEPATH_INLINE_LAMBDA {
-    const V power = larger(log2_weight - peak, broadcast(-64.f));
-    return power > -Weight<float>::negligible ? Weight<float>::exp2(power).over(Ints{}) : 0;
-  };
+  const float peak = larger(found.peak, -field.log2_activity);
   const int count = box.height * box.vectors;
   V lane_totals = {};
-  for (int i = 0; i < count; ++i) lane_totals += weights[i] = relative(weights[i]);
-  const float total = fold_lanes(lane_totals, [](auto a, auto b) { return a + b; });
+  for (int i = 0; i < count; ++i) lane_totals += weights[i] = small_power(weights[i] - peak);
+  const float total = total_of(lane_totals);
+  const float with_empty = total + small_power(broadcast(-field.log2_activity - peak))[0];
+  sums.weighted += total / with_empty;
 
-  float target = cells.uniforms[cell] * (total + relative(V{})[0]);
+  float target = cells.uniforms[cell] * with_empty;
   if (target >= total) return;
   float totals[n];
   store(totals, lane_totals);
@@ -191,7 +242,8 @@ void heat_bath_uniform(const CellRow& row, float empty_weight) {
   update.operator()<1>();
 }
 
-void heat_bath_weighted(const CellRow& cells, const SiteField& field, void* workspace) {
+CellSums heat_bath_weighted(const CellRow& cells, const SiteField& field, void* workspace) {
+  CellSums sums{};
   const std::int32_t top = larger(cells.top, 0);
   const std::int32_t height = smaller(cells.top + cells.height, cells.site_rows) - top;
   for (std::int32_t cell = 0; cell < cells.count; ++cell) {
@@ -200,8 +252,9 @@ void heat_bath_weighted(const CellRow& cells, const SiteField& field, void* work
     if (height <= 0 || width <= 0) continue;
     cells.rows[cell] = cells.columns[cell] = no_anchor;
     update_cell(cells, cell, {top, left, height, width, (width + n - 1) / n}, field,
-                static_cast<V*>(workspace));
+                static_cast<V*>(workspace), sums);
   }
+  return sums;
 }
 
 }  // namespace onepath::kernels::ONEPATH_ISA

@@ -100,7 +100,7 @@ int patches_place(PatchBlock block, Index vector, const double* samples, bool an
   Vector<std::int64_t> whole = broadcast<std::int64_t>(-1);
   for (Index i = 0; i < block.dimension; ++i) whole &= x[i * pitch] == x[i * pitch];
   for (Index i = 0; i < block.dimension; ++i) x[i * pitch] = whole ? x[i * pitch] : 0;
-  return static_cast<int>(-fold_lanes(whole, [](auto a, auto b) { return a + b; }));
+  return static_cast<int>(-total_of(whole));
 }
 
 void patches_first(PatchBlock block, double* sums) {

@@ -1,6 +1,7 @@
 // Counter-based random numbers: the value at an index depends on nothing that was drawn before.
 #include "kernels/entries.hpp"
 #include "kernels/simd.hpp"
+#include "kernels/weight.hpp"
 
 namespace onepath::kernels::ONEPATH_ISA {
 namespace {
@@ -61,16 +62,7 @@ ONEPATH_INLINE V uniform(Words word) {
   return (__builtin_convertvector(bit_cast<Ints>(word >> 1), V) + 0.5f) * 0x1p-31f;
 }
 
-/// −ln U
-ONEPATH_INLINE V exponential(Words word) {
-  // U = m · 2^e with m in [√½, √2), and ln m = 2 atanh((m − 1) / (m + 1)).
-  constexpr std::int32_t root_half = 0x3f3504f3;
-  const Ints shifted = bit_cast<Ints>(uniform(word)) - root_half;
-  const V m = bit_cast<V>((shifted & 0x7fffff) + root_half);
-  const V s = (1 - m) / (m + 1), s2 = s * s;
-  const V series = (((s2 * (2.f / 9) + 2.f / 7) * s2 + 2.f / 5) * s2 + 2.f / 3) * s2 + 2;
-  return s * series - __builtin_convertvector(shifted >> 23, V) * 0.69314718f;
-}
+ONEPATH_INLINE V exponential(Words word) { return minus_log(uniform(word)); }
 
 /// Box and Muller's pair of normals.
 ONEPATH_INLINE void normal_pair(Words radial, Words angular, float* first, float* second) {

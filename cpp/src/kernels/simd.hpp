@@ -111,6 +111,12 @@ ONEPATH_INLINE auto fold_lanes(V vector, Combine combine) {
   }
 }
 
+/// In the vector's own precision.
+template <class V>
+ONEPATH_INLINE auto total_of(V vector) {
+  return fold_lanes(vector, [](auto a, auto b) { return a + b; });
+}
+
 /// Calls body<n>() with n = `value`, brought within 1 … most.
 template <int most, class Body>
 ONEPATH_INLINE void with_constant(Index value, Body body) {
@@ -134,6 +140,16 @@ ONEPATH_INLINE bool any(Mask mask) {
   std::uint64_t merged = 0;
   for (const std::uint64_t word : words) merged |= word;
   return merged != 0;
+}
+
+/// Whether a rectangle of zeros and ones has no zero. It may look up to a vector further right.
+ONEPATH_INLINE bool all_ones(const float* first, Index pitch, Index rows, Index columns) {
+  Vector<float> least = broadcast(1.f);
+  for (Index c = 0; c < columns; c += lanes<float>) {
+    const float* values = first + larger<Index>(smaller(c, columns - lanes<float>), 0);
+    for (Index r = 0; r < rows; ++r, values += pitch) least = smaller(least, load(values));
+  }
+  return !any(least == 0);
 }
 
 /// totals[k] += vector[k]

@@ -11,6 +11,8 @@ constinit const Table table{
     .lagged_sums = lagged_sums,
     .patches = {patches_place, patches_first, patches_second, patches_third},
     .heat_bath = {heat_bath_rebin, heat_bath_uniform, heat_bath_weighted},
+    .images = {image_filter, image_fill_missing, image_score, image_subtract, image_gather,
+               image_products},
     .uniforms = uniforms,
     .normals = normals,
     .exponentials = exponentials,

@@ -36,7 +36,7 @@ struct Extremes {
 };
 
 /// Each use of a seed has a stream of its own.
-enum class Purpose : std::uint32_t { gaps, noise, grid_offsets, cells };
+enum class Purpose : std::uint32_t { gaps, noise, grid_offsets, cells, marks };
 
 struct RandomStream {
   std::uint64_t seed;
@@ -96,8 +96,10 @@ struct PatchTable {
 /// Both coordinates of an empty cell's anchor.
 inline constexpr std::int32_t no_anchor = -(1 << 30);
 
+inline constexpr int cell_border = 2;
+
 /// The anchors of a row of cells. The rows above and below lie `pitch` away, and all are bordered
-/// by empty cells: one on the left, and over two vectors of them on the right.
+/// by empty cells: `cell_border` on the left, and two vectors more on the right.
 struct CellRow {
   std::int32_t* rows;
   std::int32_t* columns;
@@ -110,10 +112,63 @@ struct CellRow {
 };
 
 struct SiteField {
-  const float* log2_activity;
+  const float* log2_ratios;
+  Index length;
+  Index pitch;
+  float activity, log2_activity;
   /// What an anchor takes from log₂ of the activity at each displacement: ∞ where copies overlap.
   const float* repulsion;
   Index repulsion_stride;
+  Index reach_rows, reach_columns;  ///< from here on it is zero
+  int cells_down, cells_across;     ///< the same in cells, up to `cell_border`
+  /// Null, or the form of `SiteWeights` at minus each displacement, laid out as the repulsion is.
+  const float* mirrored;
+  const float* presence;
+  Index presence_pitch;
+};
+
+/// See `SweepSums`.
+struct CellSums {
+  double weighted, unweighted, unweighted_slope;
+};
+
+/// Filters work in blocks of up to this many rows and of whole vectors, and so overrun.
+inline constexpr int filter_rows = 12;
+
+/// out[t] = log₂ mean_k 2^y_k[t], with y_k[t] = Σ_j taps[k][j] · source[t + j] + biases[k].
+/// Where a `presence` is zero, Σ_j presence_taps[k][j] · presence[t + j] replaces the bias.
+struct ImageFilter {
+  const float* source;
+  float* out;
+  const float* taps;
+  const float* biases;
+  const float* presence = nullptr;
+  const float* presence_taps = nullptr;
+  Index pitch = 0, rows = 0, columns = 0;
+  Index tap_rows = 0, tap_columns = 0, filters = 0;
+  void* workspace = nullptr;  ///< filters · filter_rows vectors
+};
+
+/// A small image whose rows are padded to whole vectors.
+struct Window {
+  float* values;
+  Index pitch, rows, columns;
+};
+
+struct ImageTotals {
+  double observed, residual, power, energy;
+};
+
+/// See `ImageSums`. Counts are multiples of max_lanes.
+struct ImageTable {
+  void (*filter)(const ImageFilter&);
+  /// Replaces NaN by zero, and marks with 1 or 0 where the innovations had none.
+  void (*fill_missing)(float* residual, float* innovations, float* observed, Index count);
+  float (*score)(const float* innovations, const float* observed, Index pitch, Window whitened);
+  void (*subtract)(float* plane, Index pitch, Window);
+  void (*gather)(const float* plane, const float* observed, Index pitch, Window sums);
+  ImageTotals (*products)(const float* innovations, const float* observed, const float* residual,
+                          Index count, const Index* offsets, Index offset_count, double* lagged);
 };
 
 struct HeatBathTable {
@@ -122,7 +177,7 @@ struct HeatBathTable {
   /// The weight of an empty cell is the reciprocal of the activity.
   void (*uniform)(const CellRow&, float empty_weight);
   /// The workspace holds a cell's sites, with each row rounded up to whole vectors.
-  void (*weighted)(const CellRow&, const SiteField&, void* workspace);
+  CellSums (*weighted)(const CellRow&, const SiteField&, void* workspace);
 };
 
 /// Consecutive segments of a recording, one per lane, in units where the innovations have
@@ -237,6 +292,7 @@ struct Table {
   void (*lagged_sums)(const LaggedTiles& job, double* first, double* pairs, double* triples);
   PatchTable patches;
   HeatBathTable heat_bath;
+  ImageTable images;
   /// Strictly between 0 and 1.
   void (*uniforms)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);
   void (*normals)(RandomStream stream, std::uint64_t first_group, Index groups, float* out);

@@ -91,4 +91,23 @@ struct Weight {
   static constexpr Real taylor = static_cast<Real>(taylor_term(k));
 };
 
+/// 2^power for a power of at most 0, and zero where that is negligible.
+ONEPATH_INLINE Vector<float> small_power(Vector<float> power) {
+  const auto value =
+      Weight<float>::exp2(larger(power, broadcast(-64.f))).over(Vector<std::int32_t>{});
+  return power > -Weight<float>::negligible ? value : 0;
+}
+
+/// −ln x, for a positive and normal x.
+ONEPATH_INLINE Vector<float> minus_log(Vector<float> x) {
+  using V = Vector<float>;
+  // x = m · 2^e with m in [√½, √2), and ln m = 2 atanh((m − 1) / (m + 1)).
+  constexpr std::int32_t root_half = 0x3f3504f3;
+  const auto shifted = bit_cast<Vector<std::int32_t>>(x) - root_half;
+  const V m = bit_cast<V>((shifted & 0x7fffff) + root_half);
+  const V s = (1 - m) / (m + 1), s2 = s * s;
+  const V series = (((s2 * (2.f / 9) + 2.f / 7) * s2 + 2.f / 5) * s2 + 2.f / 3) * s2 + 2;
+  return s * series - __builtin_convertvector(shifted >> 23, V) * 0.69314718f;
+}
+
 }  // namespace onepath::kernels::ONEPATH_ISA

@@ -1,6 +1,7 @@
 """Options, output checks and the progress bar that the subcommands share."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,13 @@ threads_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 plot_option = click.option("--plot", type=FILE, help="Save a picture as .png, .pdf or .svg.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="Random seed.")
+
+
+def size(text: str) -> tuple[int, ...]:
+    """A length such as 128, or a shape such as 16x16."""
+    if not re.fullmatch(r"\d+([x×,]\d+)?", text := text.lower().replace(" ", "")):
+        raise ValueError(f"{text!r} is neither a length such as 128 nor a shape such as 16x16")
+    return tuple(map(int, re.split("[x×,]", text)))
 
 
 def check_output(path: Path | None, suffixes: tuple[str, ...], inputs: Iterable[Path] = ()) -> None:

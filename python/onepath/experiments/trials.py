@@ -1,7 +1,6 @@
 """Repeated random trials, and the power laws that they show."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from onepath._arguments import Floats, thread_count
 from onepath._blas import serial_blas
+from onepath._threads import thread_map
 
 T = TypeVar("T")
 
@@ -27,12 +27,8 @@ class Trials:
 
     def run(self, count: int, trial: Callable[[np.random.Generator], ArrayLike]) -> Floats:
         """The trials' values, stacked. Each has its own generator, and should use one thread."""
-        pool = ThreadPoolExecutor(self.threads)
-        try:
-            with serial_blas():
-                return np.array(list(pool.map(trial, self.rng.spawn(count))), float)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        with serial_blas(), thread_map(self.threads) as mapper:
+            return np.array(list(mapper(trial, self.rng.spawn(count))), float)
 
     def signal(self, *size: int) -> Floats:
         """Gaussian entries, scaled to an rms of 1."""

@@ -19,10 +19,14 @@ def as_json(value: Any) -> str:
 
 
 def write_records(path: Path, records: list[dict[str, Any]]) -> None:
+    write_columns(path, {name: [record[name] for record in records] for name in records[0]})
+
+
+def write_columns(path: Path, columns: dict[str, Any]) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(records[0])
-    writer.writerows(map(_cell, record.values()) for record in _plain(records))
+    writer.writerow(columns)
+    writer.writerows(map(_cell, row) for row in zip(*_plain(columns).values(), strict=True))
     with replacing(path) as file:
         file.write(text.getvalue().encode("utf-8-sig"))  # without the mark, Excel misreads β
 

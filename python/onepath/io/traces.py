@@ -22,6 +22,9 @@ def read_trace(path: Path, *, column: str | None = None, key: str | None = None)
             key, column = column, None
         return column_of(array_of(arrays, key, path), column, path)
 
+    if suffix in (".mrc", ".mrcs", ".tif", ".tiff", ".png"):
+        raise ValueError(f"{path} is an image; to recover from it, give a size such as 16x16")
+
     from onepath.io.tables import read_column  # pyarrow is slow to import
 
     return read_column(path, column)

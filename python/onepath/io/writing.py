@@ -13,12 +13,18 @@ from onepath._arguments import Path
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A temporary file beside `path`, which takes its place if the block ends without error."""
+    with replacing_path(path) as temporary, temporary.open("xb") as file:
+        yield file
+
+
+@contextmanager
+def replacing_path(path: Path) -> Iterator[pathlib.Path]:
+    """The same, for a library that opens the file itself."""
     target = pathlib.Path(os.path.realpath(path))
     temporary = target.with_name(f".onepath-{secrets.token_hex(8)}")
     try:
-        with temporary.open("xb") as file:
-            yield file
-            file.flush()
+        yield temporary
+        with temporary.open("r+b") as file:
             os.fsync(file.fileno())
         if target.exists():
             temporary.chmod(target.stat().st_mode)

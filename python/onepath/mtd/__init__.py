@@ -6,6 +6,7 @@ from onepath._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from onepath.mtd.encoding import decode, encode, patches
+    from onepath.mtd.images.binning import binned
     from onepath.mtd.lattice import hard_core, uniqueness_threshold
     from onepath.mtd.likelihood import log_likelihood
     from onepath.mtd.locations import Locations
@@ -31,6 +32,7 @@ __all__ = [
     "Simulation",
     "Subsample",
     "autocorrelations",
+    "binned",
     "decode",
     "encode",
     "hard_core",
@@ -53,6 +55,7 @@ __all__ = [
 __getattr__, __dir__ = lazy_exports(
     __name__,
     encoding=["decode", "encode", "patches"],
+    images__binning=["binned"],
     lattice=["hard_core", "uniqueness_threshold"],
     likelihood=["log_likelihood"],
     locations=["Locations"],

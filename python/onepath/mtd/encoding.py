@@ -11,6 +11,7 @@ from onepath._arguments import (
     Integers,
     Size,
     check_fits,
+    maybe_masked,
     motif,
     real_array,
     shape_tuple,
@@ -28,7 +29,7 @@ def patches(data: ArrayLike, size: int | Size) -> NDArray[Any]:
     >>> mtd.patches([1, 2, 3, 4, 5], 2).tolist()
     [[1, 2], [3, 4]]
     """
-    array = data if isinstance(data, np.ma.MaskedArray) else real_array("the data", data)
+    array = maybe_masked("the data", data)
     size = size_within(size, shape_tuple("the data's shape", array.shape))
     check_fits(size, array.shape)
     counts = [side // extent for side, extent in zip(array.shape, size, strict=True)]
@@ -64,6 +65,8 @@ def encode(positions: ArrayLike, shape: int | Size, size: int | Size) -> Integer
 
 def decode(elements: ArrayLike, signal: ArrayLike, *, threads: int | None = None) -> Floats:
     """The clean patch P(g · X̄) of each group element, by (14) in 1-D and (34) in 2-D.
+
+    Any element of the group is taken, those whose copies would overlap too.
 
     >>> from onepath import mtd
     >>> mtd.decode([[0, 1], [1, 3]], [7, 8, 9]).tolist()

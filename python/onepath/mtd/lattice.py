@@ -1,13 +1,16 @@
 """The paper's placement law in 2-D: the hard-core law, in which each copy weighs λ."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from onepath import _core
 from onepath._arguments import (
+    Floats,
     Integers,
     Seed,
     Size,
@@ -24,6 +27,7 @@ HIGHEST_COVERAGE = 0.75
 #: A lattice of this many copies a side stands in for any larger one.
 _LARGE_SIDE = 256
 _MOST_CELLS = 1 << 30
+_TABULATED = (0, 0.2, 0.4, 0.55, 0.7)
 
 
 def hard_core(
@@ -68,7 +72,9 @@ def hard_core(
         raise ValueError(f"activity has shape {field.shape}, but the lattice has {sites}")
     lowest, _ = (non_negative_number("activity", float(end)) for end in (field.min(), field.max()))
     if sweeps is None:
-        sweeps = default_sweeps(float(np.median(field.flat[:: field.size // 4096 + 1])), size)
+        sweeps = default_sweeps(
+            float(np.quantile(field.flat[:: field.size // 4096 | 1], 0.9)), size
+        )
     sweeps, threads = whole_number("sweeps", sweeps, least=1), thread_count(threads)
 
     chain = _empty_chain(sites, size, core_seed(rng))
@@ -133,14 +139,49 @@ def activity_for(coverage: float, size: Size, image: Size | None = None) -> floa
 
     # Newton's steps on ln λ, each from a fresh chain that runs as the sampler will.
     slope = math.log(rough_activity(1.01 * coverage, size) / rough_activity(coverage, size)) / 0.01
-    for seed in range(12):
+    before = 0.0
+    for seed in range(20):
         chain = _empty_chain(sites, size, seed)
         chain.run(activity, default_sweeps(activity, size) - 5, 1)
         shortfall = math.log(wanted / chain.run(activity, 10 + min(int(1e5 / wanted), 20_000), 1))
-        activity *= math.exp(slope * shortfall)
+        slope /= 2 if shortfall * before < 0 else 1
+        activity, before = activity * math.exp(min(slope * shortfall, 3)), shortfall
         if abs(shortfall) < 0.01:
             return float(activity)
     raise ValueError(f"a coverage of {coverage:g} cannot be reached with copies of size {size}")
+
+
+def neighbours(coverage: float, size: Size) -> Floats:
+    """The chance of an anchor at each displacement, up to 2 (size − 1), from another."""
+    correlation = _pair_correlation(size)(min(coverage, _TABULATED[-1]))
+    return np.asarray(coverage / math.prod(size) * correlation)
+
+
+@lru_cache(maxsize=4)
+def _pair_correlation(size: Size) -> Callable[[float], Floats]:
+    """By Monte Carlo at a few coverages, and smooth between them."""
+    from scipy.interpolate import CubicSpline  # slow to import, and needed only here
+
+    reach, tables, measured = 2 * np.array(size) - 2, [], []
+    distances = np.abs(np.indices(2 * reach + 1).T - reach)
+    for coverage in _TABULATED[1:]:
+        side = round(_LARGE_SIDE * math.sqrt(0.3 / coverage))
+        sites = tuple(side * extent for extent in size)
+        anchors = hard_core(sites, size, rough_activity(coverage, size), rng=0, threads=1)
+        cells = np.full((side, side, 2), -(1 << 30))
+        cells[tuple((anchors // size).T)] = anchors
+        inner = anchors[((anchors // size >= 6) & (anchors // size < side - 6)).all(axis=1)]
+        counts, own = np.zeros(2 * reach + 1), inner // size
+        for step in product(range(3), range(-2, 3)):  # the other half follows by symmetry
+            apart = cells[tuple((own + step).T)] - inner
+            np.add.at(counts, tuple((apart[(np.abs(apart) <= reach).all(axis=1)] + reach).T), 1 + (step[0] > 0))
+        counts[tuple(reach)] = 0
+        counts += counts[::-1] + counts[:, ::-1] + counts[::-1, ::-1]
+        measured.append(len(inner) / (side - 12) ** 2)
+        tables.append(counts / (4 * len(inner) * measured[-1] / math.prod(size)))
+    dilute = (distances >= size).any(axis=-1).T
+    spline: Callable[[float], Floats] = CubicSpline([0, *measured], [dilute, *tables])
+    return spline
 
 
 def _empty_chain(sites: Size, size: Size, seed: int) -> _core.HardCore:

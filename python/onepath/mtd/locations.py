@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from onepath._arguments import Floats, Integers, positive_number, thread_count
-from onepath._traces import Data
+from onepath._arguments import Floats, Integers
+from onepath._traces import Trace
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Recording, check_size_fits, finite_range, traces_of
+from onepath.mtd.recording import Recording, finite_range
 from onepath.mtd.residuals import complete_information, score
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ class Locations:
     Attributes
     ----------
     positions, centres
-        The index in its recording of the copy's first sample, and of its largest excursion.
+        The index in its recording of the copy's first sample, and of its largest excursion. In an
+        image, the (row, column) of its first pixel, and that plus ``size // 2``.
     probability
         That a copy starts at this position, give or take the width of the waveform's features.
     amplitude
@@ -36,6 +37,8 @@ class Locations:
         The copy's index in a list of recordings, else 0.
     times
         The centres in seconds, or None if the fit was given no rate.
+    angle
+        In degrees, counterclockwise with row 0 at the top, or None if the fit had no rotations.
     """
 
     positions: Integers
@@ -44,17 +47,16 @@ class Locations:
     amplitude: Floats
     recording: Integers
     times: Floats | None
+    angle: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
 
-def locate(
-    fit: "Recovery", data: Data, valid: Data | None, threshold: float, threads: int | None
+def locate_in_traces(
+    fit: "Recovery", traces: list[Trace], threshold: float, threads: int
 ) -> Locations:
-    threshold, threads = positive_number("threshold", threshold, below=1), thread_count(threads)
-    traces, size, order = traces_of(data, valid), fit.options.size, len(fit.noise_ar)
-    check_size_fits((size,), traces)
+    size, order = len(fit.signal), len(fit.noise_ar)
     lowest, highest = finite_range(traces, threads)
     scale = max(highest / 2 - lowest / 2, fit.innovation_sd)
     recording = Recording(tuple(traces), size + order, fit.baseline, scale)
@@ -103,7 +105,8 @@ def _copies_within(
     first = begin - 2 * model.size
     end = min(begin + _CHUNK, recording.core.length) + 2 * model.size
     marginals = passes.marginals(model, first, end)
-    sites, probability = _modes(marginals, _tolerance(whitened, model.size), threshold)
+    overlaps = np.correlate(whitened, whitened, "full")[len(whitened) - 1 :]
+    sites, probability = _modes(marginals, tolerance_of(overlaps, model.size), threshold)
     own = (sites + first >= begin) & (sites + first < begin + _CHUNK)
     sites, probability = sites[own], probability[own]
 
@@ -117,17 +120,18 @@ def _copies_within(
     return sites[visible] + first, probability[visible], amplitude
 
 
-def _tolerance(whitened: Floats, size: int) -> int:
-    """The largest shift under which the waveform still resembles itself."""
-    overlap = np.correlate(whitened, whitened, "full")[len(whitened) - 1 :]
-    return min(int(np.argmax(np.append(overlap, -1) < overlap[0] / 4)) - 1, (size - 1) // 4)
+def tolerance_of(overlaps: Floats, size: int) -> int:
+    """The largest shift under which a signal still resembles itself, from its products at each."""
+    return max(
+        min(int(np.argmax(np.append(overlaps, -1) < overlaps[0] / 4)) - 1, (size - 1) // 4), 0
+    )
 
 
 def _modes(
     marginals: NDArray[np.float32], tolerance: int, threshold: float
 ) -> tuple[Integers, Floats]:
     """The likeliest of each run of sites that have more than `threshold` within `tolerance`."""
-    width = 2 * max(tolerance, 0) + 1
+    width = 2 * tolerance + 1
     totals = np.cumsum(np.pad(marginals, (width // 2 + 1, width // 2)), dtype=np.float64)
     nearby = totals[width:] - totals[:-width]
     above = np.flatnonzero(nearby > threshold)

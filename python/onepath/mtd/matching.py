@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from onepath._arguments import Floats, Integers
-from onepath.mtd import gaps
+from onepath.mtd import placement
 from onepath.mtd.copies import Copies
-from onepath.mtd.lags import Averages
+from onepath.mtd.lags import Averages, Lags
 from onepath.mtd.noise import taps_of
 
 _STEP = 1e-5
@@ -97,8 +97,7 @@ class Misfit:
         return Averages(target.lags, target.level, target.first - model.first, *differences)
 
     def _neighbours(self, coverage: float) -> Floats:
-        (size,) = self.target.lags.size
-        return gaps.neighbours(gaps.activity_for(coverage, size), size)
+        return placement.neighbours(coverage, self.target.lags.size)
 
     def _unpredicted(self, covariance: Floats) -> tuple[Floats, Integers, Floats]:
         """What the Yule-Walker equations of the best noise leave, and that noise's coefficients.
@@ -118,9 +117,12 @@ class Misfit:
 
     @cached_property
     def _equations(self) -> tuple[Integers, Integers]:
-        """For each lag, the pairs that predict it; and the lags for which all of those exist."""
-        lags = self.target.lags
-        earlier = lags.pairs[:, None] - taps_of(self.noise_order, len(lags.size))
-        usable = (np.abs(earlier) < lags.size).all(axis=(1, 2)) & lags.pairs.any(axis=1)
-        taps = np.where(usable[:, None], lags.pair_at[lags.wrapped(earlier)], lags.pair_count)
-        return taps, np.flatnonzero(usable)
+        return equations(self.target.lags, self.noise_order)
+
+
+def equations(lags: Lags, noise_order: int) -> tuple[Integers, Integers]:
+    """For each lag, the pairs that predict it; and the lags for which all of those exist."""
+    earlier = lags.pairs[:, None] - taps_of(noise_order, len(lags.size))
+    usable = (np.abs(earlier) < lags.size).all(axis=(1, 2)) & lags.pairs.any(axis=1)
+    taps = np.where(usable[:, None], lags.pair_at[lags.wrapped(earlier)], lags.pair_count)
+    return taps, np.flatnonzero(usable)

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from onepath._arguments import Floats, Size, spelled
 from onepath._traces import Trace
-from onepath.mtd import gaps
+from onepath.mtd import placement
 from onepath.mtd.copies import Copies
 from onepath.mtd.folds import Folds
 from onepath.mtd.lags import Averages, lags_of
-from onepath.mtd.matching import Misfit, Weights
+from onepath.mtd.matching import Misfit, Weights, equations
 from onepath.mtd.moment_search import Match, MomentSearch
 from onepath.mtd.noise import Noise, taps_of
 from onepath.mtd.options import Options
@@ -27,7 +26,7 @@ from onepath.mtd.verdict import LEAST_TILES, Verdict, judge_folds, judge_without
 
 #: The paper's w₃.
 _THIRD_WEIGHT = 3
-#: The most products in one evaluation of the model: a waveform of 512 samples.
+#: The most products in one evaluation of the model: a waveform of 512 samples, or 18 × 18.
 _MOST_PRODUCTS = 1 << 28
 #: A misfit this many times what the folds' scatter explains is a sign of a wrong model.
 _TOLERANCE = 4
@@ -89,7 +88,11 @@ class MomentProblem:
         target, variance = self._standardised(moments), self._variance / self.scale**2
         signal_part = replace(target, second=target.with_noise(-variance).second)
         weights = self._paper_weights(signal_part) if self.by_paper else self._plain_weights()
-        unit = float(weights.norm(signal_part)) + 1e-300
+        unit = float(weights.norm(signal_part))
+        if not unit > 1e-200:
+            raise ValueError(
+                "the moments are exactly those of noise alone, so there is nothing to fit"
+            )
         weights = Weights(weights.first / unit, weights.second / unit, weights.third / unit)
         return Misfit(Copies(target.lags), target, weights, not self.raw, variance)
 
@@ -184,10 +187,10 @@ def recover_from_moments(
     traces: Sequence[Trace] = (),
 ) -> Recovery:
     """`traces` is the data behind the moments, if it is at hand."""
-    problem, (size,) = MomentProblem(source, options), source.size
-    coverage = None if options.activity is None else gaps.coverage_of(options.activity, size)
+    problem, size = MomentProblem(source, options), source.size
+    coverage = None if options.activity is None else placement.coverage_of(options.activity, size)
     verdict, scale = problem.verdict(), problem.scale
-    if verdict.detected and traces:
+    if verdict.detected and traces and len(size) == 1:
         verdict = judge_without_hum(traces, problem.folds.lags) or verdict
     progress.begin("matching", up_to=0.95)
     searches = [
@@ -209,18 +212,19 @@ def recover_from_moments(
     signal, coverage = misfit.parameters(match.point)
     covariance = misfit.noise_covariance(match.point)
     noise_sd = math.sqrt(max(covariance[0], 1e-10))
-    noise = Noise(np.empty(0), noise_sd)
-    if misfit.noise_order:
-        noise = Noise.fit(linalg.toeplitz(covariance), misfit.noise_order, floor=1e-5)
-    samples = source.samples
+    lags, taps = problem.measured.lags, taps_of(misfit.noise_order, len(size))
+    points = np.vstack((np.zeros(len(size), int), taps))
+    products = np.append(covariance, 0)[lags.pair_at[lags.wrapped(points - points[:, None])]]
+    noise = Noise.fit(products, len(taps), floor=1e-5)
+    samples, stderr = source.samples, problem.stderr(misfit, match.point, inverse_hessian)
     return Recovery(
         signal=scale * signal,
-        stderr=scale * problem.stderr(misfit, match.point, inverse_hessian),
+        stderr=scale * stderr,
         detected=verdict.detected,
         pvalue=verdict.pvalue,
         copies=coverage * samples / signal.size,
         coverage=coverage,
-        activity=options.activity or gaps.activity_for(coverage, size),
+        activity=options.activity or placement.activity_for(coverage, size),
         baseline=float(problem.measured.mean[0] - scale * coverage * signal.mean())
         if options.baseline is None
         else options.baseline,
@@ -231,7 +235,9 @@ def recover_from_moments(
         log_likelihood=math.nan,
         samples=samples,
         missing=sum(trace.samples.size for trace in traces) - samples if traces else 0,
-        warnings=tuple(_doubts(problem, verdict, match)),
+        warnings=tuple(
+            _doubts(problem, verdict, match, float(np.linalg.norm(stderr) / np.linalg.norm(signal)))
+        ),
         options=options,
     )
 
@@ -239,10 +245,14 @@ def recover_from_moments(
 def _noise_orders(problem: MomentProblem) -> list[int]:
     """An order must leave some second moments over, or nothing would fix the signal's scale."""
     lags, order = problem.measured.lags, problem.options.noise_order
+    spare = [
+        p for p in range(33 if len(lags.size) == 1 else 4) if p == 0 or len(equations(lags, p)[1]) > 2 * len(taps_of(p, len(lags.size)))
+    ]
+    if order and order not in spare:
+        raise ValueError(f"moments of this size can tell a noise order of at most {spare[-1]}")
     if problem.by_paper or order is not None:
         return [order or 0]
-    spare = [p for p in (1, 2, 4, 8) if 2 * len(taps_of(p, len(lags.size))) < lags.pair_count - 1]
-    return [0, *spare]
+    return [p for p in ((0, 1, 2, 4, 8) if len(lags.size) == 1 else (0, 1, 2)) if p in spare]
 
 
 def _simplest_adequate(
@@ -257,15 +267,17 @@ def _simplest_adequate(
     return next(pair for pair in zip(searches, matches, strict=True) if pair[1].value <= allowed)
 
 
-def _doubts(problem: MomentProblem, verdict: Verdict, match: Match) -> Iterator[str]:
+def _doubts(problem: MomentProblem, verdict: Verdict, match: Match, spread: float) -> Iterator[str]:
     if problem.options.order == 2:
         yield "Second moments do not determine a signal: this is one of many that fit them."
     elif verdict.tiles < LEAST_TILES:
         yield "There is too little data, for this size, to test the signal from its moments."
     elif not verdict.detected:
-        yield from not_detected(verdict)
+        yield from not_detected(verdict, "signal")
     elif match.value > _TOLERANCE * problem.scatter + 0.002:
         yield (
-            "The moments fit worse than their scatter explains: the size may be too short, or the "
+            "The moments fit worse than their scatter explains: the size may be wrong, or the "
             "noise or the gaps unlike the model's. Try method='likelihood'."
         )
+    elif spread > 0.3:
+        yield "The moments leave the signal poorly determined. Try method='likelihood'."

@@ -13,7 +13,7 @@ from onepath.mtd import bispectrum
 from onepath.mtd.matching import Misfit
 from onepath.mtd.progress import Progress
 
-COVERAGE_RANGE = (1e-5, 0.999)
+_COVERAGE_RANGE = (1e-5, 0.999)
 _STARTING_COVERAGES = (0.25, 0.6, 0.05)
 _STARTS_PER_ROUND, _ROUNDS = 6, 8
 #: Iterations for every start, and for the best few.
@@ -47,7 +47,7 @@ class MomentSearch:
 
     def descend(self, point: Floats, iterations: int = _FINAL) -> Match:
         self.progress.count_pass()
-        logits = special.logit(COVERAGE_RANGE if self.coverage is None else [self.coverage] * 2)
+        logits = special.logit(_COVERAGE_RANGE if self.coverage is None else [self.coverage] * 2)
         bounds = np.full((2, len(point)), [[-np.inf], [np.inf]])
         bounds[:, -1] = logits
         found = optimize.minimize(

@@ -13,6 +13,7 @@ from onepath._arguments import (
     Seed,
     Size,
     core_seed,
+    finite_number,
     motif,
     non_negative_number,
     rectangle,
@@ -52,7 +53,8 @@ def transition_matrix(size: int, activity: float) -> Floats:
     """
     if whole_number("size", size, least=1) > _LARGEST_CHAIN:
         raise ValueError(f"size is {size}, past the limit of {_LARGEST_CHAIN}")
-    activity, offsets = given_activity(activity, None, (size,)), np.arange(size + 1)
+    activity = given_activity(finite_number("activity", activity), None, (size,))
+    offsets = np.arange(size + 1)
     waited = offsets - offsets[:, None] % size
     matrix = np.where(waited >= 0, (1 - activity) ** waited.clip(min=0), 0)
     matrix[:, :size] *= activity

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from onepath import _core
-from onepath._arguments import Floats, Size, real_array, spelled, thread_count
+from onepath._arguments import Floats, Size, maybe_masked, spelled, thread_count
 from onepath._result import Savable
 from onepath._traces import trace_of
 from onepath.mtd.folds import Folds, most_folds
@@ -44,7 +44,9 @@ class Moments(MomentSource, Savable):
         if [self.first.size, self.second.size, self.third.size] != lengths:
             raise ValueError(f"the sums are not those of size {self.size} and order {self.order}")
 
-    def update(self, patches: ArrayLike, *, threads: int | None = None) -> "Moments":
+    def update(
+        self, patches: ArrayLike | Iterator[ArrayLike], *, threads: int | None = None
+    ) -> "Moments":
         """Add patches, and return the accumulator."""
         total = self + moments(patches, self.order, threads=threads)
         for field in fields(self):
@@ -147,9 +149,19 @@ def moments(
     [[5.0, 7.0], [7.0, 10.0]]
     """
     order, threads = checked_order(order), thread_count(threads)
+    if (
+        isinstance(patches, list)
+        and patches
+        and isinstance(patches[0], np.ndarray)
+        and patches[0].ndim > 1
+    ):
+        raise TypeError(
+            "a list of arrays is ambiguous: pass iter(list) for batches of patches, "
+            "or np.array(list) if each is one patch"
+        )
     total = None
     for chunk in patches if isinstance(patches, Iterator) else [patches]:
-        array = chunk if isinstance(chunk, np.ma.MaskedArray) else real_array("patches", chunk)
+        array = maybe_masked("patches", chunk)
         if not 2 <= array.ndim <= 4 or 0 in array.shape[1:]:
             raise ValueError(
                 f"patches must have shape (count, d), (count, L1, L2) or (M1, M2, L1, L2), not "

@@ -33,8 +33,8 @@ Variances: TypeAlias = Callable[[float], Floats]
 
 _LONGEST_PILOT = 1 << 25
 _LARGEST_SIZE = 256
-#: The verdict needs about this many copies, however clear they are.
-_LEAST_COPIES = 60
+#: However clear the copies, the verdict needs this many of them, and from moments of samples.
+_LEAST_COPIES, _LEAST_FOR_MOMENTS = 60, 16_384
 #: Beyond this error a fit is no longer near the truth, where its information is measured.
 _LARGEST_ERROR = 0.3
 
@@ -71,13 +71,17 @@ def plan(
     """
     signal, sigma = waveform("signal", signal), positive_number("sigma", sigma)
     error, size = positive_number("error", error), len(signal)
-    if error > _LARGEST_ERROR:
-        raise ValueError(f"error must be at most {_LARGEST_ERROR}: beyond that a fit is unreliable")
+    if not 1e-9 <= error <= _LARGEST_ERROR:
+        raise ValueError(
+            f"error must lie between 1e-9 and {_LARGEST_ERROR}, where fits are reliable"
+        )
     if not 2 < size <= _LARGEST_SIZE or not signal.any():
         raise ValueError(f"the signal must have 3 to {_LARGEST_SIZE} samples, not all of them zero")
     if method not in ("likelihood", "moments"):
         raise ValueError(f"method must be 'likelihood' or 'moments', not {method!r}")
-    activity = positive_number("activity", given_activity(activity, coverage, (size,)), below=1)
+    activity = given_activity(activity, coverage, (size,))
+    if activity in (0, 1):
+        raise ValueError("the activity or coverage must lie strictly between 0 and 1")
     density = gaps.density(activity, size)
     if density * _LONGEST_PILOT < 500:
         raise ValueError(f"copies are too rare to plan for: {1 / density:,.0f} samples apart")
@@ -96,7 +100,9 @@ def plan(
             # less that the moments do not, so its gain over them is made to fade as 1 / σ.
             gain = needed / _length_for(error, pilot.moments(1))
             needed = _length_for(error, pilot.moments(sigma)) * gain ** (1 / sigma)
-    length = math.ceil(max(needed, _LEAST_COPIES / density))
+    length = math.ceil(
+        max(needed, _LEAST_COPIES / density, _LEAST_FOR_MOMENTS * (method == "moments"))
+    )
     return Plan(length, round(length * density), error * math.sqrt(needed / length))
 
 

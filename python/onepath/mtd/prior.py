@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import fft, linalg
 
-from onepath._arguments import Floats
+from onepath._arguments import Floats, Size
 
 #: In nats, what a richer prior must gain. Fitted to stationary waveforms, envelopes gain 5 to 15.
 _COST_OF_DECAY, _COST_OF_ENVELOPE = 4.0, 20.0
@@ -36,7 +36,7 @@ def learn_prior(signal: Floats, gradient: Floats, information: Floats, *, local:
     noise = 1 / np.maximum(information, 1e-12)
     present, slope = fft.dct(np.stack((signal, gradient)), norm="ortho")
     observed = present + noise * slope  # what the data alone would say
-    variances = _best_spectrum(present, observed, noise)
+    variances = best_spectrum(present, observed, noise)
     if local and len(signal) in _ENVELOPE_SIZES:
         enveloped = _with_envelope(variances, observed, noise)
         if enveloped is not None:
@@ -44,9 +44,10 @@ def learn_prior(signal: Floats, gradient: Floats, information: Floats, *, local:
     return Prior(_over_time(1 / variances), float((variances / (variances + noise)).sum()))
 
 
-def _best_spectrum(present: Floats, observed: Floats, noise: Floats) -> Floats:
-    """Cosine k gets the variance α / (1 + (k / k₀)^m)."""
-    shapes, power = _spectra(len(present)), observed**2
+def best_spectrum(present: Floats, observed: Floats, noise: Floats) -> Floats:
+    """Cosine k gets the variance α / (1 + (k / k₀)^m). In 2-D, k is the length of its index."""
+    size, shapes = present.shape, _spectra(present.shape)
+    present, power, noise = present.ravel(), observed.ravel() ** 2, noise.ravel()
     # A prior that is much narrower than the present signal would end a climb that has just begun.
     least = (shapes @ present**2) / (shapes**2).sum(axis=1) / 2 + 1e-12
     alpha = 2 * least
@@ -59,7 +60,7 @@ def _best_spectrum(present: Floats, observed: Floats, noise: Floats) -> Floats:
     cost = (np.log(total) + power / total).sum(axis=1) / 2
     cost[0] -= _COST_OF_DECAY
     best = cost.argmin()
-    return np.asarray(alpha[best] * shapes[best])
+    return np.asarray(alpha[best] * shapes[best]).reshape(size)
 
 
 def _with_envelope(variances: Floats, observed: Floats, noise: Floats) -> Prior | None:
@@ -101,9 +102,10 @@ def _over_time(per_cosine: Floats) -> Floats:
 
 
 @cache
-def _spectra(size: int) -> Floats:
+def _spectra(size: Size) -> Floats:
     """The candidate shapes of the variances, the flat one first."""
-    knees = 2 ** np.arange(0, np.log2(size), 1 / 3)
-    ratios = np.arange(size) / knees[:, None]
+    knees = 2 ** np.arange(0, np.log2(max(size)), 1 / 3)
+    indices = np.indices(size).reshape(len(size), -1).T * (max(size) / np.array(size))
+    ratios = np.linalg.norm(indices, axis=1) / knees[:, None]
     decaying = [1 / (1 + ratios**power) + 1e-10 for power in (2, 4, 8)]
-    return np.concatenate((np.ones((1, size)), *decaying))
+    return np.concatenate((np.ones((1, len(indices))), *decaying))

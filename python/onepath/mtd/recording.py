@@ -12,7 +12,9 @@ from onepath import _core
 from onepath._arguments import Floats, Integers, Size, check_fits
 from onepath._traces import Data, Trace, listed, trace_of
 
-NOT_FINITE = "the data has infinite or enormous values; set them to NaN to leave them out"
+NOT_FINITE = (
+    "the data has infinite values, or ones far beyond all others; set them to NaN to leave them out"
+)
 #: Up to this many samples are all looked at for their typical units; of more, the second number.
 _ALL_SEEN, _SEEN = 1 << 16, 1 << 13
 
@@ -87,6 +89,10 @@ def typical_units(
     seen = seen[np.isfinite(seen)]
     if len(seen) and seen.min() < seen.max():
         level, scale = float((seen * (1 / len(seen))).sum()), float(seen.max() / 2 - seen.min() / 2)
+        if not 1e-90 < scale < 1e90:
+            raise ValueError(
+                f"the data varies by {scale:.0e}, whose cube is out of range; rescale it"
+            )
         if earlier is not None and abs(earlier - level) < scale / math.sqrt(len(seen)):
             level = earlier
         return level, scale

@@ -1,31 +1,28 @@
 """``recover``: from the user's arguments to a search, and from its outcome to a result."""
 
+import warnings
 from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onepath import _core
 from onepath._arguments import (
     Floats,
     Seed,
     Size,
-    finite_number,
     motif,
-    non_negative_number,
-    positive_number,
     shape_tuple,
     spelled,
     thread_count,
-    whole_number,
 )
 from onepath._blas import serial_blas
 from onepath._traces import Data, Trace
 from onepath.mtd.encoding import patches
+from onepath.mtd.images.recovery import recover_image
 from onepath.mtd.model import Known
 from onepath.mtd.moment_recovery import check_fit_is_affordable, recover_from_moments
-from onepath.mtd.options import Options
+from onepath.mtd.options import Options, checked_options
 from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
 from onepath.mtd.passes import Passes
 from onepath.mtd.patch_moments import moments
@@ -38,7 +35,6 @@ from onepath.mtd.search import Search
 from onepath.mtd.shift_moments import Autocorrelations, autocorrelations
 from onepath.mtd.tensors import MomentSource
 
-METHODS = ("likelihood", "moments", "patch-moments")
 #: Each step of a fit solves a dense system of this many unknowns.
 MAX_SIZE = 4096
 
@@ -55,25 +51,28 @@ def recover(
     noise: Literal["auto", "white"] | int = "auto",
     baseline: float | None = None,
     start: ArrayLike | None = None,
+    rotations: bool | int = False,
     rate: float | None = None,
+    pixel_size: float | None = None,
     rng: Seed = 0,
     threads: int | None = None,
     progress: Callable[[str, float], object] | None = None,
 ) -> Recovery:
-    """Find a waveform that occurs many times, at unknown places, in a noisy recording.
+    """Find a waveform or an image that occurs many times, at unknown places, in a noisy recording.
 
     The waveform, the density of its copies, the baseline and the noise's level and colour are
-    fitted together, by default by the exact likelihood. Check ``detected`` on the result: a fit
+    fitted together, by default by maximum likelihood. Check ``detected`` on the result: a fit
     returns some waveform from any data.
 
     Parameters
     ----------
     data
-        A 1-D array of any real dtype, or a list of them for separate recordings. NaN and masked
-        entries are left out. The data is read in place, so it may be a memory map. Or moments,
-        from ``mtd.autocorrelations``, ``mtd.moments`` or ``mtd.population_moments``.
+        A trace or an image of any real dtype, or a list of separate ones, or a stack of images. NaN
+        and masked entries are left out. The data is read in place, so it may be a memory map. Or
+        moments, from ``mtd.autocorrelations``, ``mtd.moments`` or ``mtd.population_moments``.
     size
-        The waveform's length in samples. Copies must not overlap within it. Moments know theirs.
+        The waveform's length, or the image's (rows, columns). Copies must not overlap within it.
+        Moments know theirs.
     method
         ``"likelihood"``, the default for data and the most accurate; ``"moments"``, from the
         autocorrelations of one pass; or ``"patch-moments"``, the paper's (42).
@@ -85,11 +84,14 @@ def recover(
         Values to hold fixed: the noise's standard deviation, the chance that a copy starts at a
         free sample, and the level between copies.
     noise
-        ``"white"``, the order of an autoregressive model, or ``"auto"`` to choose one up to 8.
+        ``"white"``, the order of an autoregressive model, or ``"auto"`` to choose one: up to
+        8 for traces, and 3 for images.
     start
-        A rough waveform of length `size`, above the baseline, to refine in place of a search.
-    rate
-        Samples a second, for plots and event times.
+        A rough signal of this `size`, above the baseline, to refine in place of a search.
+    rotations
+        For images: whether each copy has its own angle, or the number of angles to try.
+    rate, pixel_size
+        Samples a second, or a pixel's side in ångströms, for plots, event times and files.
     rng
         A seed or a generator. With the default, the same input gives the same answer.
     threads
@@ -107,14 +109,14 @@ def recover(
     """
     source = data if isinstance(data, MomentSource) else None
     if source is None and size is None:
-        raise TypeError("size is needed: the waveform's length in samples")
+        raise TypeError("size is needed: the waveform's length, or the image's (rows, columns)")
     extents = source.size if source and size is None else shape_tuple("size", size)
     if method is None:
         by_shifts = isinstance(source, Autocorrelations)
         method = "likelihood" if source is None else "moments" if by_shifts else "patch-moments"
-    if len(extents) > 1:
-        raise ValueError(f"size must be a length, not {extents}")
-    options = _checked_options(extents[0], method, order, sigma, activity, noise, baseline, rate)
+    options = checked_options(
+        extents, method, order, sigma, activity, noise, baseline, rotations, rate, pixel_size
+    )
     threads, generator, tracker = (
         thread_count(threads),
         np.random.default_rng(rng),
@@ -138,7 +140,8 @@ def recover(
     check_size_fits(extents, traces)
     with serial_blas():
         if method == "likelihood":
-            return _by_likelihood(traces, options, template, generator, tracker, threads)
+            by_likelihood = _recover_waveform if len(extents) == 1 else recover_image
+            return by_likelihood(traces, options, template, generator, tracker, threads)
         source = _moments_of(traces, options, threads)
         return recover_from_moments(source, options, template, generator, tracker, traces=traces)
 
@@ -161,13 +164,36 @@ def _moments_of(traces: list[Trace], options: Options, threads: int) -> MomentSo
         np.ma.MaskedArray(samples, ~valid) if valid is not None else samples
         for samples, valid in traces
     ]
-    if options.method == "moments":
-        return autocorrelations(arrays, options.size, threads=threads)
-    blocks = (patches(array, options.size) for array in arrays if len(array) >= options.size)
-    return moments(blocks, options.order, threads=threads)
+    size, shifts = options.shape, _level_shifts(traces) if options.baseline is None else None
+    # Each copy is made when it is needed.
+    levelled = iter(arrays) if shifts is None else map(np.subtract, arrays, shifts)
+    if options.method == "patch-moments":
+        blocks = (
+            patches(array, size) for array in levelled if min(np.divide(array.shape, size)) >= 1
+        )
+        return moments(blocks, options.order, threads=threads)
+    if shifts is None:
+        return autocorrelations(arrays, size, threads=threads)
+    found = autocorrelations(iter(()), size)
+    for array in levelled:
+        found.update(array, threads=threads)
+    return found
 
 
-def _by_likelihood(
+def _level_shifts(traces: list[Trace]) -> Floats | None:
+    """What brings the recordings to one level, if they differ far more than their own halves do."""
+    if len(traces) == 1:
+        return None
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # for empty halves
+        parts = (np.array_split(t.thinned(t.samples.size >> 20 | 1), 2) for t in traces)
+        means = np.array([[np.nanmean(half, dtype=float) for half in halves] for halves in parts])
+        levels = np.nanmean(means, axis=1)
+        if not np.nanvar(levels) > 4 * np.nanmean(np.diff(means) ** 2):
+            return None
+    return np.asarray(np.nan_to_num(levels - np.nanmean(levels)))
+
+
+def _recover_waveform(
     traces: list[Trace],
     options: Options,
     template: Floats | None,
@@ -175,7 +201,7 @@ def _by_likelihood(
     tracker: Progress,
     threads: int,
 ) -> Recovery:
-    size = options.size
+    (size,) = options.shape
     if size > MAX_SIZE:
         raise ValueError(f"size is {size}, past the limit of {MAX_SIZE}; downsample the data")
     order = options.noise_order
@@ -201,38 +227,3 @@ def _by_likelihood(
     )
     given = sum(len(trace.samples) for trace in traces)
     return report(search.run(), options, given=given, artefacts=artefacts)
-
-
-def _checked_options(
-    size: int,
-    method: str,
-    order: int,
-    sigma: float | None,
-    activity: float | None,
-    noise: str | int,
-    baseline: float | None,
-    rate: float | None,
-) -> Options:
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-    if order != 3 and (order != 2 or method != "patch-moments"):
-        raise ValueError(f"order must be 3, or 2 with method='patch-moments', not {order!r}")
-    if method == "patch-moments" and noise not in ("auto", "white", 0):
-        raise ValueError("method='patch-moments' takes the noise to be white")
-    if not isinstance(noise, str):
-        noise, highest = whole_number("noise", noise, least=0), min(size, _core.max_noise_order)
-        if noise > highest:
-            raise ValueError(f"with size {size}, the noise order can be at most {highest}")
-    elif noise not in ("auto", "white"):
-        raise ValueError(f"noise must be 'auto', 'white' or an order, not {noise!r}")
-    checked_sigma = positive_number if method == "likelihood" else non_negative_number
-    return Options(
-        size=size,
-        method=method,
-        sigma=None if sigma is None else checked_sigma("sigma", sigma),
-        activity=None if activity is None else positive_number("activity", activity, below=1),
-        noise=noise,
-        baseline=None if baseline is None else finite_number("baseline", baseline),
-        rate=None if rate is None else positive_number("rate", rate),
-        order=int(order),
-    )

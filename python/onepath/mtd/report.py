@@ -88,8 +88,8 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, float, 
     return average + model.baseline - baseline, baseline, stderr
 
 
-def not_detected(verdict: Verdict) -> Iterator[str]:
-    yield "No waveform was detected: the one shown may have been fitted to noise."
+def not_detected(verdict: Verdict, kind: str = "waveform") -> Iterator[str]:
+    yield f"No {kind} was detected: the one shown may have been fitted to noise."
     if verdict.periodic:
         yield "The data has strictly periodic parts. They were taken for hum, not for copies."
 
@@ -135,5 +135,9 @@ def _doubts_on_fit(outcome: Outcome, scores: Floats, sigma: float | None) -> Ite
             "The noise seems skewed, spiky or of changing loudness, which can distort a waveform. "
             "Mask the loud stretches, or clip the outliers."
         )
+    yield from sigma_doubts(sigma, noise_sd)
+
+
+def sigma_doubts(sigma: float | None, noise_sd: float) -> Iterator[str]:
     if sigma is not None and abs(noise_sd / sigma - 1) > 0.1:
         yield f"sigma was fixed at {sigma:.3g}, but the fit leaves noise of {noise_sd:.3g}."

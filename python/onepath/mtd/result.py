@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from onepath._arguments import Floats
+from onepath._arguments import Floats, positive_number, spelled, thread_count
+from onepath._blas import serial_blas
 from onepath._result import Result, labelled_rows
 from onepath._traces import Data
-from onepath.mtd.locations import Locations, locate
+from onepath.mtd.images.locations import locate_in_images
+from onepath.mtd.images.noise import ImageNoise
+from onepath.mtd.locations import Locations, locate_in_traces
 from onepath.mtd.options import Options
+from onepath.mtd.recording import check_size_fits, traces_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recovery(Result):
-    """A recovered waveform, and whether to believe it. Values are in the data's units.
+    """A recovered waveform or image, and whether to believe it. Values are in the data's units.
 
     Attributes
     ----------
@@ -28,7 +32,7 @@ class Recovery(Result):
         bound, from data that had no part in the search.
     copies, coverage, activity
         The expected number of copies, the share of samples inside one, and the chance that one
-        starts at a free sample.
+        starts at a free sample. In 2-D the activity is the hard-core law's weight.
     baseline, noise_sd
         The level between copies, and the standard deviation of the noise around it.
     noise_ar, innovation_sd
@@ -37,7 +41,7 @@ class Recovery(Result):
         The waveform that `locate` looks for. It differs from `signal` only where the waveform is
         longer than `size` and the noise is strongly coloured.
     log_likelihood
-        Of the data under the fit; NaN for a fit to moments.
+        Of the data under the fit; NaN for an image, and for a fit to moments.
     samples, missing
         How many samples were usable, and how many were NaN or masked.
     warnings
@@ -78,12 +82,14 @@ class Recovery(Result):
         )
 
     def __repr__(self) -> str:
-        peak = int(np.abs(self.signal).argmax())
-        order = len(self.noise_ar)
+        peak = tuple(map(int, np.unravel_index(np.abs(self.signal).argmax(), self.signal.shape)))
+        image = self.signal.ndim == 2
+        order = ImageNoise(self.noise_ar, 1).order if image else len(self.noise_ar)
+        kind, unit, place = ("Image", "pixel", peak) if image else ("Waveform", "sample", peak[0])
         colour = f"autoregressive of order {order}" if order else "white"
         missing = f", {self.missing:,} missing" if self.missing else ""
         rows = [
-            ("peak", f"{self.signal[peak]:.4g} ± {self.stderr[peak]:.2g} at sample {peak}"),
+            ("peak", f"{self.signal[peak]:.4g} ± {self.stderr[peak]:.2g} at {unit} {place}"),
             ("copies", f"about {self.copies:,.0f}, covering {self.coverage:.1%} of the data"),
             (
                 "baseline",
@@ -92,12 +98,13 @@ class Recovery(Result):
                 else f"{self.baseline:.4g}",
             ),
             ("noise", f"sd {self.noise_sd:.4g}, {colour}"),
-            ("data", f"{self.samples:,} samples{missing}"),
+            ("data", f"{self.samples:,} {unit}s{missing}"),
             *(("warning", warning) for warning in self.warnings),
         ]
         if self.samples == 0:  # from population moments
             rows = [row for row in rows if row[0] not in ("copies", "data")]
-        title = f"Waveform of {self.options.size} samples: {self.verdict}"
+        turned = f" at {self.options.rotations} angles" if self.options.rotations else ""
+        title = f"{kind} of {spelled(self.signal.shape)} {unit}s{turned}: {self.verdict}"
         return "\n".join([title, *labelled_rows(rows)])
 
     def locate(
@@ -113,10 +120,15 @@ class Recovery(Result):
         `data` and `valid` are as for ``recover``, and need not be what was fitted. In strong noise
         the waveform can be known well while few of its copies can be pointed to.
         """
-        return locate(self, data, valid, threshold, threads)
+        threshold, threads = positive_number("threshold", threshold, below=1), thread_count(threads)
+        traces = traces_of(data, valid, self.signal.ndim)
+        check_size_fits(self.signal.shape, traces)
+        with serial_blas():
+            locate = locate_in_traces if self.signal.ndim == 1 else locate_in_images
+            return locate(self, traces, threshold, threads)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the waveform with its 95% band, on `ax` or in a new figure."""
-        from onepath.plot.recovery import draw_waveform
+        """Draw the waveform with its 95% band, or the image, on `ax` or in a new figure."""
+        from onepath.plot.recovery import draw_recovery
 
-        return draw_waveform(self, ax)
+        return draw_recovery(self, ax)

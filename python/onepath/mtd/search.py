@@ -20,10 +20,10 @@ from onepath.mtd.verdict import Verdict, judge
 
 #: The search stops taking more data once the verdict is this clear. So small a value leaves the
 #: final p-value valid, although the data is looked at more than once.
-_CONCLUSIVE = 1e-8
+CONCLUSIVE = 1e-8
 _GROWTH = 8
 #: The race between starts: how many go into each heat, and the passes that each gets there.
-_HEATS = ((None, 8), (3, 12), (2, 24))
+HEATS = ((None, 8), (3, 12), (2, 24))
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,14 @@ class Search:
         """The best estimate from as little data as gives a clear verdict, and how much that was."""
         half = self.whole.recording.samples // 2
         best, verdict = None, Verdict()
-        for samples in _growing(max(1 << 16, 512 * self.size), half):
+        for samples in growing(max(1 << 16, 512 * self.size), half):
             self.progress.begin("searching", up_to=0.5)
             training, held_out = self._part(samples, 0), self._part(samples, 1)
             if training.observed < max(4 * self.size, 20 * training.memory):
                 continue
             best = self._race(Problem(training, self.known), best)
             verdict = judge(training, held_out.recording, best.model, self.rng)
-            if verdict.pvalue < _CONCLUSIVE:
+            if verdict.pvalue < CONCLUSIVE:
                 break
         if best is None:
             best = self._race(Problem(self.whole, self.known), None)
@@ -95,7 +95,7 @@ class Search:
         runners = [Ascent(problem.at(model, Prior.vague(self.size))) for model in models]
         if earlier is not None:
             runners.append(Ascent(problem.at(earlier.model, earlier.prior)))
-        for places, budget in _HEATS:
+        for places, budget in HEATS:
             runners = sorted(
                 runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit
             )
@@ -114,7 +114,7 @@ class Search:
 
     def _growing_parts(self, searched: int) -> Iterator[Passes]:
         total = self.whole.recording.samples
-        for samples in _growing(max(2 * _GROWTH * searched, 1 << 20), total):
+        for samples in growing(max(2 * _GROWTH * searched, 1 << 20), total):
             yield self.whole if samples == total else self._part(samples, 0)
 
     def _part(self, samples: int, parity: int) -> Passes:
@@ -135,7 +135,7 @@ def _with_noise_sd(estimate: Estimate, sd: float) -> Estimate:
     return problem.at(estimate.model, estimate.prior)
 
 
-def _growing(first: int, last: int) -> Iterator[int]:
+def growing(first: int, last: int) -> Iterator[int]:
     while 2 * first <= last:
         yield first
         first *= _GROWTH

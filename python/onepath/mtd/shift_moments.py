@@ -10,6 +10,7 @@ from onepath._arguments import (
     Floats,
     Integers,
     Size,
+    maybe_masked,
     non_negative_number,
     shape_tuple,
     spelled,
@@ -21,6 +22,8 @@ from onepath.mtd.folds import Folds
 from onepath.mtd.lags import Averages, lags_of
 from onepath.mtd.recording import check_size_fits, traces_of
 from onepath.mtd.tensors import NO_SAMPLES, MomentSource, checked_lags, checked_order
+
+_SHORTEST_CHUNK = 1 << 15
 
 
 @dataclass(eq=False, repr=False)
@@ -50,7 +53,10 @@ class Autocorrelations(MomentSource, Savable):
         return np.array(table[..., 0] if len(self.size) == 1 else table)
 
     def values(self, order: int, *, central: bool = False, sigma: float = 0.0) -> Floats:
-        """The distinct entries of ``tensor``, such as the mean of z[t] z[t+a] z[t+b]."""
+        """The distinct entries of ``tensor``, such as the mean of z[t] z[t+a] z[t+b].
+
+        Raw values follow from the central ones, and so differ from plain means by the ends' share.
+        """
         averages = self._averages(
             None if central else 0.0, non_negative_number("sigma", sigma) ** 2
         )
@@ -58,7 +64,7 @@ class Autocorrelations(MomentSource, Savable):
 
     def update(
         self,
-        data: Data,
+        data: Data | Iterator[Any],
         *,
         valid: Data | None = None,
         continues: bool = False,
@@ -68,6 +74,14 @@ class Autocorrelations(MomentSource, Savable):
 
         If `continues`, the data follows on from what was added last: in 2-D, with further rows.
         """
+        if isinstance(data, Iterator):
+            if valid is not None:
+                raise TypeError("chunks cannot take valid; give them as masked arrays, or with NaN")
+            for index, chunk in enumerate(_long_enough(data)):
+                self.update(chunk, continues=continues or index > 0, threads=threads)
+            return self
+        if isinstance(data, np.ndarray) and data.size == 0:
+            return self
         traces, threads = traces_of(data, valid, len(self.size)), thread_count(threads)
         lags, overlap, folds = lags_of(self.size), self.size[0] - 1, self._folds
         tail = _as_floats(traces[-1].cut(max(len(traces[-1].samples) - overlap, 0), None))
@@ -140,13 +154,20 @@ def autocorrelations(
     found = Autocorrelations(size, Folds.empty(checked_lags(size)).table, np.empty(0))
     if not isinstance(data, Iterator):
         check_size_fits(size, traces_of(data, valid, len(size)))
-        return found.update(data, valid=valid, threads=threads)
-    if valid is not None:
-        raise TypeError("chunks cannot take valid; give them as masked arrays, or with NaN")
-    for chunk in data:
-        if len(chunk):
-            found.update(chunk, continues=True, threads=threads)
-    return found
+    return found.update(data, valid=valid, threads=threads)
+
+
+def _long_enough(chunks: Iterator[Any]) -> Iterator[Any]:
+    """Short chunks are joined: their own means would be poor levels for the sums."""
+    waiting, count = [], 0
+    for chunk in chunks:
+        waiting.append(maybe_masked("a chunk", chunk))
+        count += waiting[-1].size
+        if count >= _SHORTEST_CHUNK:
+            yield _joined(waiting) if len(waiting) > 1 else waiting[0]
+            waiting, count = [], 0
+    if count:
+        yield _joined(waiting)
 
 
 def _as_floats(trace: Trace) -> Floats:
@@ -167,3 +188,7 @@ def _with_seam(folds: Folds, seam: Floats, split: int, threads: int) -> Folds:
     table = folds.table.copy()
     table[-1, 1:] += (whole - parts[0] - parts[1])[1:]
     return Folds(folds.lags, table)
+
+
+def _joined(chunks: list[Any]) -> Floats:
+    return np.concatenate([np.ma.filled(chunk.astype(float), np.nan) for chunk in chunks])

@@ -49,11 +49,16 @@ def patch_beta(
     size, between = shape_tuple("size", size), lag_array(lags) - 1
     if len(size) == 2:
         # An element holds the anchors of four cells, and four pairs of those face each other.
-        decay = anchor_dependence(size, activity, rng=rng, threads=threads).decay()
+        found = anchor_dependence(size, activity, rng=rng, threads=threads)
+        if not np.isfinite(found.beta).all() or not found.beta.any():  # no anchor was drawn
+            return np.zeros(len(between))
+        decay = found.decay()
         return np.where(between > 0, np.minimum(4 * decay(between), 1), 1.0)
 
     # An element passes on only ω modulo L, and the later one takes in only that of its predecessor.
     matrix = transition_matrix(size[0], activity)
+    if activity == 1:  # the offset never changes
+        return np.full(len(between), 1 - 1 / size[0])
     lumped = matrix[:-1, :-1].copy()
     lumped[:, 0] += matrix[:-1, -1]
     density = gaps.density(activity, size[0])

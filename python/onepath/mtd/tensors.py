@@ -9,7 +9,7 @@ from onepath.mtd.lags import Averages, Lags, lags_of
 
 _LARGEST_TENSOR = 1 << 30  # bytes
 _MOST_TRIPLES = 1 << 22
-NO_SAMPLES = "there are no moments yet: no usable sample has been added"
+NO_SAMPLES = "the moments hold no usable sample: none was added, or all were NaN or masked"
 
 
 class MomentSource(ABC):

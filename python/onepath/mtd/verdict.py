@@ -6,10 +6,12 @@ matched filter is skewed. Each tile of the data gives an odd function of that ou
 copies, the signs of those values are coin flips, whatever the noise's colour, tails or loudness.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,19 +60,25 @@ def judge(training: Passes, held_out: Recording, model: Model, rng: np.random.Ge
         spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=0)
     matched = fft.rfft(fft.irfft(spectrum, padded)[: size + order], padded).conj()
 
-    # About the largest output that noise alone gives. What lies beyond it tells of sparse copies.
-    threshold = np.sqrt(2 * np.log(held_out.samples + 1)) - 1
-    skews, tails, periodic = [], [], False
+    parts, periodic = [np.empty((2, 0))], False
     for _, _, whitened, had_lines in batches(held_out):
         output = fft.irfft(fft.rfft(whitened, padded) * matched, padded)
-        output /= np.sqrt((output**2).sum() / (np.count_nonzero(whitened) + 1)) + 1e-300
-        skews.append(np.vecdot(output * output, output))
-        tails.append((output - output.clip(-threshold, threshold)).sum(axis=1))
+        parts.append(odd_sums(output, np.count_nonzero(whitened), held_out.samples))
         periodic |= had_lines
-    if not skews:
-        return Verdict()
-    pvalue = 2 * min(sign_flip_bound(np.concatenate(values)) for values in (skews, tails))
-    return Verdict(min(pvalue, 1.0), sum(map(len, skews)), periodic)
+    return replace(verdict_of(*np.hstack(parts)), periodic=periodic)
+
+
+def odd_sums(output: NDArray[Any], count: int, samples: int) -> Floats:
+    """For each row of a filter's output from `count` of all the `samples`: its skew and its tails."""
+    output = output / (math.sqrt(np.vecdot(output, output).sum() / (count + 1)) + 1e-30)
+    # About the largest output that noise alone gives. What lies beyond it tells of sparse copies.
+    threshold = math.sqrt(2 * math.log(samples + 1)) - 1
+    tails = (output - output.clip(-threshold, threshold)).sum(axis=1)
+    return np.array([np.vecdot(output * output, output), tails], float)
+
+
+def verdict_of(skews: Floats, tails: Floats) -> Verdict:
+    return Verdict(min(2 * sign_flip_bound(skews), 2 * sign_flip_bound(tails), 1.0), len(skews))
 
 
 def judge_folds(folds: Folds) -> Verdict:
@@ -128,10 +136,7 @@ def _batches(
 def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:
     """Removes what makes noise lopsided: a steep trend, hum, and a skewed law such as Poisson's."""
     missing = np.isnan(tiles)
-    steps = np.diff(np.unique(tiles[~missing][:8192]))
-    # Dither breaks ties at random. Any other order would be a pattern in time.
-    quantum = max(steps.min(), 1e-9) if len(steps) else 1e-9
-    tiles = tiles + quantum * rng.random(tiles.shape)
+    tiles = dithered(tiles, rng)
     tiles = np.where(missing, 0, tiles - np.nanmean(tiles, axis=1, keepdims=True))
     ramp = np.where(missing, 0, np.linspace(-1, 1, tiles.shape[1]))
     trend = ramp * (np.vecdot(tiles, ramp) / np.vecdot(ramp, ramp))[:, None]
@@ -140,14 +145,26 @@ def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, 
     lines = hum.line_frequencies(tiles)
     if len(lines):
         tiles = hum.without_lines(tiles, lines)
-    tiles[missing] = np.inf
+    return normal_scores(np.where(missing, np.nan, tiles)), len(lines) > 0
 
+
+def dithered(tiles: Floats, rng: np.random.Generator) -> Floats:
+    """Dither breaks ties at random. Any other order would be a pattern in time."""
+    steps = np.diff(np.unique(tiles[~np.isnan(tiles)][:8192]))
+    quantum = max(steps.min(), 1e-9) if len(steps) else 1e-9
+    return np.asarray(tiles + quantum * rng.random(tiles.shape))
+
+
+def normal_scores(tiles: Floats) -> Floats:
+    """In each row, the Gaussian quantiles of the ranks. NaN stays."""
+    missing = np.isnan(tiles)
     counts, which = np.unique((~missing).sum(axis=1), return_inverse=True)
     quantiles = special.ndtri((np.arange(tiles.shape[1]) + 0.5) / counts[:, None])
     scores = np.empty_like(tiles)
-    np.put_along_axis(scores, tiles.argsort(axis=1), quantiles[which], axis=1)
+    ranking = np.where(missing, np.inf, tiles).argsort(axis=1)
+    np.put_along_axis(scores, ranking, quantiles[which], axis=1)
     scores[missing] = np.nan
-    return scores, len(lines) > 0
+    return scores
 
 
 def _whitened(scores: Floats, order: int) -> Floats:
@@ -155,7 +172,11 @@ def _whitened(scores: Floats, order: int) -> Floats:
     flat = np.nan_to_num(scores).ravel()
     covariance = np.array([flat[lag:] @ flat[: len(flat) - lag] for lag in range(order + 1)])
     noise = Noise.fit(linalg.toeplitz(covariance), order, floor=0)
-    whitened = noise.whiten(scores)
+    return centred(noise.whiten(scores))
+
+
+def centred(whitened: NDArray[Any]) -> NDArray[Any]:
+    """In place: each row less its mean, and zero for NaN."""
     seen = ~np.isnan(whitened)
     whitened[~seen] = 0
     whitened -= seen * (whitened.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None]

@@ -1,30 +1,42 @@
 """The picture of ``onepath demo``: the start of each input, above what all of it gives."""
 
+from typing import NamedTuple
+
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from onepath.mixing.result import BetaMixing
 from onepath.mtd.result import Recovery
 from onepath.plot.mixing import draw_beta
-from onepath.plot.recovery import draw_waveform
+from onepath.plot.recovery import draw_recovery
 
 
-def demo_figure(
-    fit: Recovery,
-    noisy: ArrayLike,
-    clean: ArrayLike,
-    truth: ArrayLike,
-    series: ArrayLike,
-    dependence: BetaMixing,
-) -> Figure:
-    figure = Figure(figsize=(12, 6), layout="constrained")
-    (recording, chain), (waveform, beta) = figure.subplots(2, 2, height_ratios=(2, 3))
-    recording.plot(noisy, color="0.55", linewidth=0.5, label="recording")
-    recording.plot(clean, color="C1", linewidth=1, label="hidden copies")
+class Example(NamedTuple):
+    """A fit; the start of its data, with and without the noise; and the signal behind them."""
+
+    fit: Recovery
+    noisy: ArrayLike
+    clean: ArrayLike
+    truth: ArrayLike
+
+
+def demo_figure(image: Example, trace: Example, series: ArrayLike, dependence: BetaMixing) -> Figure:
+    figure = Figure(figsize=(12, 9.6), layout="constrained")
+    top, bottom = figure.subfigures(2, height_ratios=(2, 3))
+    clean, noisy, picture = top.subplots(1, 3, width_ratios=(1, 1, 1.1))
+    clean.imshow(image.clean, cmap="gray")
+    clean.set(title="Copies of a picture…", xticks=[], yticks=[], xlabel="the hidden truth")
+    noisy.imshow(image.noisy, cmap="gray")
+    noisy.set(title="…lost in noise", xticks=[], yticks=[], xlabel=f"the same corner of {image.fit.samples:,} pixels")
+    draw_recovery(image.fit, picture)
+
+    (recording, chain), (waveform, beta) = bottom.subplots(2, 2, height_ratios=(2, 3))
+    recording.plot(trace.noisy, color="0.55", linewidth=0.5, label="recording")
+    recording.plot(trace.clean, color="C1", linewidth=1, label="hidden copies")
     recording.set(title="A waveform hidden in noise", xmargin=0, ymargin=0.25)
-    recording.set_xlabel(f"sample, of {fit.samples:,}")
+    recording.set_xlabel(f"sample, of {trace.fit.samples:,}")
     recording.legend(frameon=False, ncols=2, loc="upper right")
-    draw_waveform(fit, waveform).plot(truth, "--", color="C1", label="truth")
+    draw_recovery(trace.fit, waveform).plot(trace.truth, "--", color="C1", label="truth")
     waveform.legend(frameon=False)
 
     chain.plot(series, color="0.55", linewidth=0.5)

@@ -1,0 +1,311 @@
+#include "onepath/image_posterior.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/checks.hpp"
+#include "core/dispatch.hpp"
+#include "core/scratch.hpp"
+
+namespace onepath {
+namespace {
+
+using kernels::max_lanes;
+using Floats = std::vector<float>;
+constexpr double log2e = std::numbers::log2e;
+constexpr std::int64_t gram_samples = 600;
+
+/// Small images, each with its rows padded by zeros to whole vectors.
+struct Windows {
+  Shape shape;
+  std::int64_t pitch;
+  Floats values;
+
+  Windows(std::int64_t count, Shape extent, std::span<const double> source = {})
+      : shape(extent),
+        pitch(round_up(extent.columns, max_lanes)),
+        values(count * extent.rows * pitch) {
+    for (std::int64_t row = 0; row * shape.columns < std::ssize(source); ++row) {
+      std::copy_n(&source[row * shape.columns], shape.columns, &values[row * pitch]);
+    }
+  }
+
+  kernels::Window operator[](std::int64_t index) {
+    return {&values[index * shape.rows * pitch], pitch, shape.rows, shape.columns};
+  }
+
+  std::vector<double> unpadded() const {
+    std::vector<double> out;
+    for (auto row = values.begin(); row != values.end(); row += pitch) {
+      out.insert(out.end(), row, row + shape.columns);
+    }
+    return out;
+  }
+};
+
+/// The working copies of one image, each with room for every copy that touches it.
+class Planes {
+ public:
+  Planes(const Image& image, const ImageModel& model, Shape margin)
+      : image_(image.shape),
+        corner_{model.size.rows + std::max<std::int64_t>(margin.rows, model.order),
+                round_up(model.size.columns + std::max<std::int64_t>(margin.columns, model.order),
+                         max_lanes)},
+        pitch_(round_up(2 * corner_.column + image_.columns + model.order, 2 * max_lanes) +
+               max_lanes),
+        length_((2 * corner_.row + image_.rows + kernels::filter_rows + 1) * pitch_) {
+    const auto memory = scratch_.take<float>(4 * length_);
+    residual = memory.data();
+    innovations = residual + length_;
+    observed = innovations + length_;
+    ratios = observed + length_;
+    std::fill_n(residual, 2 * length_, std::numeric_limits<float>::quiet_NaN());
+    const auto baseline = static_cast<float>(model.baseline);
+    for (std::int64_t r = 0; r < image_.rows; ++r) {
+      std::ranges::transform(image.pixels.subspan(r * image_.columns, image_.columns),
+                             residual + at({r, 0}), [=](float value) { return value - baseline; });
+    }
+    const Floats taps(model.whitener.rbegin(), model.whitener.rend());
+    const float bias = 0;
+    filter({.source = residual + at({-model.order, -model.order}),
+            .out = innovations + at({0, 0}),
+            .taps = taps.data(),
+            .biases = &bias},
+           image_, {model.order + 1, 2 * model.order + 1}, 1);
+    kernel_table().images.fill_missing(residual, innovations, observed, length_);
+  }
+
+  float *residual, *innovations, *observed, *ratios;
+
+  std::int64_t pitch() const { return pitch_; }
+  std::int64_t at(Site pixel) const {
+    return (corner_.row + pixel.row) * pitch_ + corner_.column + pixel.column;
+  }
+  /// The rows of the image itself, with their margins.
+  std::int64_t begin() const { return corner_.row * pitch_; }
+  std::int64_t count() const { return image_.rows * pitch_; }
+
+  void filter(kernels::ImageFilter job, Shape out, Shape taps, std::int64_t filters) {
+    job.pitch = pitch_;
+    job.rows = out.rows;
+    job.columns = out.columns;
+    job.tap_rows = taps.rows;
+    job.tap_columns = taps.columns;
+    job.filters = filters;
+    job.workspace = outputs_.take<float>(filters * kernels::filter_rows * max_lanes).data();
+    kernel_table().images.filter(job);
+  }
+
+ private:
+  Shape image_;
+  Site corner_;
+  std::int64_t pitch_, length_;
+  Scratch scratch_, outputs_;
+};
+
+/// Of the whitened copy at site (0, 0).
+Site first_pixel(const ImageModel& model) {
+  return {1 - model.size.rows, 1 - model.size.columns - model.order};
+}
+
+/// The mean whitened variant, scaled so that its products are in bits. Empty in white noise.
+Floats mean_form(const ImageModel& model) {
+  if (model.order == 0) return {};
+  Floats form(model.support().area());
+  const double gain = std::sqrt(log2e) / static_cast<double>(model.variant_count());
+  for (std::size_t i = 0; i < model.whitened.size(); ++i) {
+    form[i % form.size()] += static_cast<float>(gain * model.whitened[i]);
+  }
+  return form;
+}
+
+/// A copy's log-likelihood ratio is Σ (e − u/2) u over its observed pixels, with u its whitened
+/// form.
+void score_sites(Planes& planes, const ImageModel& model, Shape sites) {
+  const std::int64_t area = model.support().area();
+  Floats taps(model.whitened.size()), costs(taps.size()), biases(model.variant_count());
+  for (std::size_t i = 0; i < taps.size(); ++i) {
+    taps[i] = static_cast<float>(log2e * model.whitened[i]);
+    costs[i] = static_cast<float>(-log2e * model.whitened[i] * model.whitened[i] / 2);
+    biases[i / area] += costs[i];
+  }
+  const std::int64_t first = planes.at(first_pixel(model));
+  planes.filter({.source = planes.innovations + first,
+                 .out = planes.ratios,
+                 .taps = taps.data(),
+                 .biases = biases.data(),
+                 .presence = planes.observed + first,
+                 .presence_taps = costs.data()},
+                sites, model.support(), model.variant_count());
+}
+
+std::vector<std::int64_t> draw_variants(const Planes& planes, const ImageModel& model,
+                                        Windows& whitened, const HardCore& chain,
+                                        std::span<const Site> anchors) {
+  std::vector<std::int64_t> variants(anchors.size());
+  if (model.variant_count() == 1) return variants;
+  const Floats uniforms = chain.uniforms(std::ssize(anchors));
+  Floats weights(model.variant_count());
+  for (std::size_t i = 0; i < anchors.size(); ++i) {
+    const std::int64_t first = planes.at({anchors[i].row, anchors[i].column - model.order});
+    for (std::int64_t k = 0; k < std::ssize(weights); ++k) {
+      weights[k] = kernel_table().images.score(planes.innovations + first, planes.observed + first,
+                                               planes.pitch(), whitened[k]);
+    }
+    const float peak = std::ranges::max(weights);
+    float total = 0;
+    for (float& weight : weights)
+      weight = total += weight > peak - 20 ? std::exp(weight - peak) : 0;
+    variants[i] =
+        std::lower_bound(weights.begin(), weights.end() - 1, uniforms[i] * total) - weights.begin();
+  }
+  return variants;
+}
+
+void add_noise_sums(Planes& planes, int order, ImageSums& sums) {
+  std::vector<std::int64_t> offsets;
+  for (std::int64_t row = 0; row <= order; ++row) {
+    for (int column = -order; column <= order; ++column)
+      offsets.push_back(-row * planes.pitch() - column);
+  }
+  const std::int64_t taps = std::ssize(offsets), begin = planes.begin();
+  sums.lagged.resize(taps);
+  const auto totals = kernel_table().images.products(
+      planes.innovations + begin, planes.observed + begin, planes.residual + begin, planes.count(),
+      offsets.data(), taps, sums.lagged.data());
+  sums.observed = totals.observed;
+  sums.residual = totals.residual;
+  sums.power = totals.power;
+  sums.energy = totals.energy;
+
+  sums.gram.resize(taps * taps);
+  std::vector<double> near(taps);
+  const auto step =
+      std::max(static_cast<std::int64_t>(sums.observed) / gram_samples, std::int64_t{1}) | 1;
+  double count = 0;
+  for (std::int64_t t = begin; order > 0 && t < begin + planes.count(); t += step) {
+    if (planes.observed[t] == 0) continue;
+    ++count;
+    for (std::int64_t i = 0; i < taps; ++i) near[i] = planes.residual[t + offsets[i]];
+    for (std::int64_t i = 0; i < taps; ++i) {
+      for (std::int64_t j = i; j < taps; ++j) sums.gram[i * taps + j] += near[i] * near[j];
+    }
+  }
+  for (std::int64_t i = 0; i < taps; ++i) {
+    for (std::int64_t j = i; j < taps; ++j) {
+      sums.gram[j * taps + i] = sums.gram[i * taps + j] /= std::max(count, 1.0);
+    }
+  }
+}
+
+void check(const Image& image, const ImageModel& model) {
+  const Shape size = model.size;
+  require(std::min({image.shape.rows, image.shape.columns, size.rows, size.columns}) >= 1 &&
+              std::ssize(image.pixels) == image.shape.area(),
+          "the image and the copies must have their shapes, and not be empty");
+  require(
+      model.order >= 0 && std::ssize(model.whitener) == (model.order + 1) * (2 * model.order + 1),
+      "the whitener must have the shape that its order gives");
+}
+
+void check(const Image& image, const ImageModel& model, const HardCore& chain,
+           const ImagePassOptions& options) {
+  check(image, model);
+  const Shape size = model.size, support = model.support(), sites = sites_around(image.shape, size);
+  const std::int64_t count = model.variant_count();
+  require(count >= 1 && std::ssize(model.variants) == count * size.area() &&
+              std::ssize(model.whitened) == count * support.area(),
+          "there must be a whitened form for each variant");
+  require(chain.sites() == sites && chain.size() == size, "the chain is one of another image");
+  require(options.sweeps >= 1 && options.margin.rows >= 0 && options.margin.columns >= 0,
+          "there must be a sweep, and the margin must not be negative");
+  require(options.log2_ratios.empty() || std::ssize(options.log2_ratios) == sites.area(),
+          "there must be one likelihood ratio for each site");
+}
+
+}  // namespace
+
+Shape sites_around(Shape image, Shape size) {
+  return {image.rows + size.rows - 1, image.columns + size.columns - 1};
+}
+
+std::vector<float> innovations(const Image& image, const ImageModel& model) {
+  check(image, model);
+  const Planes planes(image, model, {0, 0});
+  std::vector<float> out(image.pixels.size());
+  for (std::int64_t r = 0; r < image.shape.rows; ++r) {
+    for (std::int64_t c = 0, t = planes.at({r, 0}); c < image.shape.columns; ++c, ++t) {
+      out[r * image.shape.columns + c] =
+          planes.observed[t] != 0 ? planes.innovations[t] : std::numeric_limits<float>::quiet_NaN();
+    }
+  }
+  return out;
+}
+
+ImageSums sample_copies(const Image& image, const ImageModel& model, HardCore& chain,
+                        const ImagePassOptions& options) {
+  check(image, model, chain, options);
+  const Shape size = model.size, support = model.support(), margin = options.margin;
+  Planes planes(image, model, margin);
+  Floats repulsion(model.overlaps.size());
+  std::ranges::transform(model.overlaps, repulsion.begin(),
+                         [](double overlap) { return static_cast<float>(log2e * overlap); });
+  SiteWeights weights{options.log2_ratios, chain.sites().columns, model.activity, repulsion,
+                      support};
+  const Floats form = mean_form(model);
+  weights.form = form;
+  weights.presence = planes.observed + planes.at(first_pixel(model));
+  weights.presence_pitch = planes.pitch();
+  if (options.log2_ratios.empty()) {
+    score_sites(planes, model, chain.sites());
+    weights.log2_ratios = std::span(planes.ratios, chain.sites().rows * planes.pitch());
+    weights.pitch = planes.pitch();
+  }
+
+  ImageSums sums;
+  for (int left = options.sweeps; left > 0; --left) {
+    sums.sweep = chain.sweep(weights);
+    if (left > std::max(options.kept, 1)) continue;
+    sums.anchors = chain.anchors();
+    for (Site& anchor : sums.anchors) {
+      anchor = {anchor.row + 1 - size.rows, anchor.column + 1 - size.columns};
+    }
+    if (options.kept)
+      sums.history.insert(sums.history.end(), sums.anchors.begin(), sums.anchors.end());
+  }
+  const std::int64_t count = model.variant_count();
+  Windows variants(count, size, model.variants), whitened(count, support, model.whitened);
+  sums.variants = draw_variants(planes, model, whitened, chain, sums.anchors);
+
+  const auto& images = kernel_table().images;
+  const auto for_each_copy = [&](auto visit) {
+    for (std::size_t i = 0; i < sums.anchors.size(); ++i)
+      visit(planes.at(sums.anchors[i]), sums.variants[i]);
+  };
+  for_each_copy([&](std::int64_t first, std::int64_t variant) {
+    images.subtract(planes.residual + first, planes.pitch(), variants[variant]);
+    images.subtract(planes.innovations + first - model.order, planes.pitch(), whitened[variant]);
+  });
+  add_noise_sums(planes, model.order, sums);
+
+  Windows windows(count, support), seen(1, support);
+  Windows around(margin.area() > 0,
+                 {size.rows + 2 * margin.rows, size.columns + 2 * margin.columns});
+  for_each_copy([&](std::int64_t first, std::int64_t variant) {
+    const auto gather = [&](const float* plane, std::int64_t from, kernels::Window target) {
+      images.gather(plane + from, planes.observed + from, planes.pitch(), target);
+    };
+    gather(planes.innovations, first - model.order, windows[variant]);
+    gather(planes.observed, first - model.order, seen[0]);
+    if (margin.area() > 0)
+      gather(planes.residual, first - margin.rows * planes.pitch() - margin.columns, around[0]);
+  });
+  sums.windows = windows.unpadded();
+  sums.seen = seen.unpadded();
+  sums.surroundings = around.unpadded();
+  return sums;
+}
+
+}  // namespace onepath

@@ -1,0 +1,1 @@
+"""Recovery in two dimensions, by stochastic EM over the heat-bath sampler."""

@@ -1,0 +1,67 @@
+"""The skew of a matched filter's output, piece by piece. ``mtd.verdict`` says why that tells."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+from onepath._arguments import Floats, Size
+from onepath.mtd.images.noise import ImageNoise
+from onepath.mtd.images.tiles import Tile
+from onepath.mtd.images.variants import Variants
+from onepath.mtd.verdict import Verdict, centred, dithered, normal_scores, odd_sums, verdict_of
+
+#: Of a signal's rotations, so many are looked for.
+_MOST_FORMS = 8
+
+
+class Evidence:
+    """The whitened normal scores of pieces of some tiles, ready for any filter."""
+
+    def __init__(
+        self, tiles: Sequence[Tile], variants: Variants, order: int, rng: np.random.Generator
+    ) -> None:
+        size, self._variants = np.array(variants.size), variants
+        self._samples = sum(tile.present for tile in tiles)
+        wanted = size * math.sqrt(self._samples / 64 / size.prod())
+        wanted = np.clip(wanted, np.maximum(2 * size, 16), np.maximum(8 * size, 64))
+        largest = np.array(max((tile.pixels.shape for tile in tiles), key=math.prod))
+        shape = tuple(-(-largest // np.maximum(largest // wanted, 1)).astype(int))
+        pieces = np.concatenate([_pieces(tile.pixels, shape) for tile in tiles])
+        pieces = pieces[np.isfinite(pieces).sum(axis=1) >= min(size.prod(), math.prod(shape) / 4)]
+        scores = normal_scores(dithered(pieces, rng)).reshape(-1, *shape).astype(np.float32)
+
+        self._noise = ImageNoise.of(scores[:: len(scores) // 64 + 1], order)
+        whitened = centred(self._noise.whiten(scores).reshape(pieces.shape))
+        self._count = np.count_nonzero(whitened)
+        self._circle = [fft.next_fast_len(int(n), real=True) for n in shape + size // 2]
+        self._spectra = fft.rfft2(whitened.reshape(scores.shape), self._circle)
+
+    def skew(self, signal: Floats) -> float:
+        """Ranks signals that were fitted to these tiles. One piece may hold a start's own window."""
+        skews = self._odd_sums(signal)[0]
+        return float(skews.sum() - skews.max(initial=0))
+
+    def verdict(self, signal: Floats) -> Verdict:
+        """For a signal in whose fit these tiles had no part."""
+        return verdict_of(*self._odd_sums(signal))
+
+    def _odd_sums(self, signal: Floats) -> Floats:
+        forms = self._variants.of(signal)[:: -(-self._variants.count // _MOST_FORMS)]
+        filters = fft.rfft2(forms, self._circle) * fft.rfft2(self._noise.whitener, self._circle)
+        total = np.zeros((2, len(self._spectra)))
+        for matched in (filters / (np.abs(filters).max() + 1e-300)).conj().astype(np.complex64):
+            output = fft.irfft2(self._spectra * matched, self._circle)
+            total += odd_sums(
+                output.reshape(-1, math.prod(self._circle)), self._count, self._samples
+            )
+        return total
+
+
+def _pieces(pixels: Floats, shape: Size) -> Floats:
+    """One row for each, with NaN beyond the edges."""
+    spare = [(0, -side % extent) for side, extent in zip(pixels.shape, shape, strict=True)]
+    padded = np.pad(pixels.astype(float), spare, constant_values=np.nan)
+    blocks = padded.reshape(-1, shape[0], padded.shape[1] // shape[1], shape[1]).swapaxes(1, 2)
+    return blocks.reshape(-1, math.prod(shape))

@@ -1,0 +1,123 @@
+"""Where the copies of a recovered image lie."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from onepath._arguments import Floats, Integers
+from onepath._threads import thread_map
+from onepath._traces import Trace
+from onepath.mtd.images.noise import ImageNoise
+from onepath.mtd.images.passes import Filters, new_chain
+from onepath.mtd.images.regions import Region, regions_of, usual_area
+from onepath.mtd.images.tiles import Units, tile_of
+from onepath.mtd.images.variants import Variants
+from onepath.mtd.locations import Locations, tolerance_of
+from onepath.mtd.model import Model
+
+if TYPE_CHECKING:
+    from onepath.mtd.result import Recovery
+
+#: A probability is the share of so many draws, after a few that let the chain settle.
+_DRAWS, _SETTLING = 64, 8
+
+
+def locate_in_images(
+    fit: "Recovery", images: list[Trace], threshold: float, threads: int
+) -> Locations:
+    size, scale = fit.options.shape, max(fit.noise_sd, fit.innovation_sd)
+    noise = ImageNoise(fit.noise_ar, fit.innovation_sd / scale)
+    model = Model(fit.template / scale, 0, fit.activity, noise)
+    filters = Filters(model, Variants(size, fit.options.rotations or 1))
+    find = partial(_copies_within, filters, Units(scale, fit.options.baseline), threshold)
+    parts = [(np.empty((0, 2), np.int64), *np.empty((3, 0)), np.empty(0, np.int64))]
+    with thread_map(threads) as mapper:
+        for index, image in enumerate(images):
+            for found in mapper(find, regions_of([image], usual_area(size), size)):
+                parts += [(*found, np.full(len(found[0]), index))] if found else []
+    positions, probability, amplitude, angle, index = map(np.concatenate, zip(*parts, strict=True))
+    order = np.lexsort((*positions.T[::-1], index))
+    return Locations(
+        positions=positions[order],
+        centres=positions[order] + np.floor_divide(size, 2),
+        probability=probability[order],
+        amplitude=amplitude[order],
+        recording=index[order],
+        times=None,
+        angle=angle[order] if fit.options.rotations else None,
+    )
+
+
+def _copies_within(
+    filters: Filters, units: Units, threshold: float, region: Region
+) -> tuple[Integers, Floats, Floats, Floats] | None:
+    """Positions, probabilities, amplitudes and angles of the whole copies anchored in a region."""
+    size, signal = np.array(filters.variants.size), filters.model.signal
+    begin, end = np.transpose([(side.start, side.stop) for side in region.box])
+    corner = np.maximum(begin - 2 * size, 0)
+    wider = Region(region.image, tuple(map(slice, corner, end + 3 * size)), 0)
+    if (tile := tile_of(wider.view, units, signal)) is None:
+        return None
+    chain, baseline = new_chain(tile.pixels, filters.variants.size, 0), 0.0
+    for _ in range(3 * (units.baseline is None)):
+        observed, residual, *_ = filters.sample(tile.pixels, baseline, chain, sweeps=3)["totals"]
+        baseline += residual / max(observed, 1)
+    drawn = filters.sample(tile.pixels, baseline, chain, sweeps=_SETTLING + _DRAWS, kept=_DRAWS)
+
+    sites, probability = _modes(drawn["history"], filters, threshold)
+    last = np.minimum(end, np.subtract(region.image.samples.shape, size) + 1)
+    own = ((sites + corner >= begin) & (sites + corner < last)).all(axis=1)
+    sites, probability = sites[own], probability[own]
+
+    order = filters.model.noise.order
+    whitened = (
+        filters.model.noise.whiten(tile.pixels - np.float32(baseline)) / filters.model.noise.sigma
+    )
+    padded = np.pad(
+        whitened, ((0, filters.support[0]), (order, filters.support[1])), constant_values=np.nan
+    )
+    windows = sliding_window_view(padded, filters.support)[tuple(sites.T)].reshape(
+        -1, math.prod(filters.support)
+    )
+    forms = filters.whitened.reshape(len(filters.whitened), -1).T
+    matches, seen = np.nan_to_num(windows) @ forms, ~np.isnan(windows) @ forms**2
+    best = np.arange(len(sites)), (matches - seen / 2).argmax(axis=1)
+    # Where most of a copy is missing, its probability is the prior's and not the data's.
+    visible = seen[best] > filters.clarity / 3
+    amplitude, angle = (
+        matches[best][visible] / seen[best][visible],
+        filters.variants.angles[best[1]],
+    )
+    return sites[visible] + corner, probability[visible], amplitude, angle[visible]
+
+
+def _modes(history: Integers, filters: Filters, threshold: float) -> tuple[Integers, Floats]:
+    """The likeliest site of each cluster that has more than `threshold` within the tolerance."""
+    form, size = filters.whitened[0], np.array(filters.variants.size)
+    rows, columns = form.shape
+    down = tolerance_of(
+        np.array([np.vdot(form[k:], form[: rows - k]) for k in range(rows)]), size[0]
+    )
+    across = tolerance_of(
+        np.array([np.vdot(form[:, k:], form[:, : columns - k]) for k in range(columns)]), size[1]
+    )
+    width = np.array([2 * down + 1, 2 * across + 1])
+    counts: NDArray[Any] = np.zeros((history + size).max(axis=0, initial=0) + 1, np.float32)
+    np.add.at(counts, tuple((history + size).T), 1)
+    nearby = np.rint(ndimage.uniform_filter(counts, width, mode="constant") * width.prod()) / _DRAWS
+    clusters, _ = (
+        ndimage.label(nearby > threshold)
+        if width.prod() > 1
+        else (np.cumsum(nearby > threshold).reshape(nearby.shape) * (nearby > threshold), 0)
+    )
+    above = np.flatnonzero(clusters)
+    above = above[np.lexsort((-counts.flat[above], clusters.flat[above]))]
+    firsts = np.flatnonzero(np.diff(clusters.flat[above], prepend=0))
+    sites = np.transpose(np.unravel_index(above[firsts], counts.shape)) - size
+    most = np.maximum.reduceat(nearby.flat[above], firsts) if len(firsts) else np.empty(0)
+    return sites, np.minimum(most, 1).astype(float)

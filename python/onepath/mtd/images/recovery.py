@@ -1,0 +1,107 @@
+"""From checked arguments to a search, and from its outcome to a result in the user's units."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from onepath._arguments import Floats, spelled
+from onepath._threads import thread_map
+from onepath._traces import Trace
+from onepath.mtd.images.ascent import Setting
+from onepath.mtd.images.regions import regions_of, spread_out, usual_area
+from onepath.mtd.images.search import Outcome, Search
+from onepath.mtd.images.tiles import Units, typical_scale
+from onepath.mtd.images.variants import Variants
+from onepath.mtd.model import Known
+from onepath.mtd.options import Options
+from onepath.mtd.progress import Progress
+from onepath.mtd.recording import finite_range
+from onepath.mtd.report import not_detected, sigma_doubts
+from onepath.mtd.result import Recovery
+from onepath.mtd.verdict import LEAST_TILES
+
+MAX_SIDE = 128
+
+
+def recover_image(
+    images: Sequence[Trace],
+    options: Options,
+    template: Floats | None,
+    rng: np.random.Generator,
+    progress: Progress,
+    threads: int,
+) -> Recovery:
+    size = options.shape
+    if max(size) > MAX_SIDE:
+        raise ValueError(
+            f"size is {spelled(size)}, past the limit of {MAX_SIDE} a side; bin the images"
+        )
+    some = spread_out(regions_of(images, usual_area(size), size), 1 << 22)
+    scale = typical_scale([region.view for region in some])
+    if scale == 0:
+        lowest, highest = finite_range(images, threads)
+        if lowest == highest:
+            raise ValueError(f"the data is constant: every usable pixel is {lowest:g}")
+        scale = (highest - lowest) / 16
+
+    known = Known(None if options.baseline is None else 0.0, options.activity)
+    with thread_map(threads) as mapper:
+        search = Search(
+            images,
+            Units(scale, options.baseline),
+            Setting(Variants(size, options.rotations or 1), known, progress.count_pass),
+            order=options.noise_order,
+            sigma=None if options.sigma is None else options.sigma / scale,
+            template=None if template is None else template / scale,
+            rng=rng,
+            mapper=mapper,
+            progress=progress,
+        )
+        return _report(search.run(), options, scale, sum(image.samples.size for image in images))
+
+
+def _report(outcome: Outcome, options: Options, scale: float, given: int) -> Recovery:
+    averages = [batch.average for batch in outcome.batches]
+    usable = sum(batch.present for batch in outcome.batches)
+    by_pixels = np.array([batch.present / usable for batch in outcome.batches])
+    by_copies = by_pixels * [average.coverage + 1e-300 for average in averages]
+    coverage, by_copies = float(by_copies.sum()), by_copies / by_copies.sum()
+    signal = scale * np.tensordot(by_copies, [average.model.signal for average in averages], 1)
+    variance = np.tensordot(by_copies**2, [average.variance for average in averages], 1)
+    noises = [average.model.noise for average in averages]
+    noise_sd = scale * math.sqrt(by_pixels @ [average.noise_variance for average in averages])
+    return Recovery(
+        signal=signal,
+        stderr=scale * np.sqrt(variance),
+        detected=outcome.verdict.detected,
+        pvalue=outcome.verdict.pvalue,
+        copies=coverage * usable / signal.size,
+        coverage=coverage,
+        activity=options.activity or float(by_pixels @ [a.model.activity for a in averages]),
+        baseline=float(by_pixels @ [batch.baseline for batch in outcome.batches])
+        if options.baseline is None
+        else options.baseline,
+        noise_sd=noise_sd if options.sigma is None else options.sigma,
+        noise_ar=by_pixels @ [noise.phi for noise in noises],
+        innovation_sd=scale * float(by_pixels @ [noise.sigma for noise in noises]),
+        template=signal,
+        log_likelihood=math.nan,
+        samples=usable,
+        missing=given - usable,
+        warnings=(*_doubts(outcome, signal), *sigma_doubts(options.sigma, noise_sd)),
+        options=options,
+    )
+
+
+def _doubts(outcome: Outcome, signal: Floats) -> Iterator[str]:
+    if outcome.verdict.tiles < LEAST_TILES:
+        yield "There are too few pixels to test the image; that takes about 100 times its area."
+    elif not outcome.verdict.detected:
+        yield from not_detected(outcome.verdict, "image")
+    elif not all(batch.average.settled for batch in outcome.batches):
+        yield "The fit did not converge, so the image may be less accurate than stderr says."
+    if outcome.verdict.detected and signal.size > 4 and (signal**2).max() > 0.7 * (signal**2).sum():
+        yield "The image is mostly one pixel, as skewed or spiky noise would make it."
+    if blemishes := sum(batch.blemishes for batch in outcome.batches):
+        yield f"{blemishes:,} dead or hot pixel(s) were left out."

@@ -1,0 +1,113 @@
+"""Shift moves. The usual wrong optimum is the right image, shifted and cut off."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from onepath._arguments import Floats
+from onepath._threads import Mapper
+from onepath.mtd.images.ascent import Ascent
+
+Skew: TypeAlias = Callable[[Floats], float]
+
+#: Above this share of information, a draw's own likelihood can rank fits.
+CLEAR = 0.5
+_MOST_MOVES = 6
+_UNIT_MOVES = [move for move in product((-1, 0, 1), repeat=2) if any(move)]
+_COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+
+
+def with_best_shift(
+    ascent: Ascent, skew: Skew | None, rng: np.random.Generator, mapper: Mapper
+) -> Ascent:
+    """Slide the window for as long as that fits better. Faint copies need `skew` to tell."""
+    if ascent.setting.variants.count > 1:
+        return ascent if skew is None else _centred(ascent, skew, rng, mapper)
+    for _ in range(_MOST_MOVES):
+        clear = ascent.draw.share > CLEAR
+        if not clear and skew is None:
+            break
+        signals = _promising_windows(ascent, mapper)
+        if not clear:
+            signals += [ndimage.shift(ascent.smoothed, move, order=0) for move in _UNIT_MOVES]
+        # A window with more energy gets the benefit of the doubt.
+        if (better := _better(ascent, signals, skew, -2, rng, mapper)) is None:
+            break
+        ascent = better
+    return ascent
+
+
+def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mapper) -> Ascent:
+    """Turning copies are sharp only about their true centre, which may lie between pixels."""
+
+    def moved(moves: Iterable[ArrayLike]) -> list[Floats]:
+        return [ndimage.shift(ascent.smoothed, move, mode="grid-constant") for move in moves]
+
+    middle = (np.array(ascent.smoothed.shape) - 1) / 2
+    offsets = (middle - ndimage.center_of_mass(np.abs(ascent.smoothed) ** k + 1e-300) for k in (1, 2))
+    ascent = _better(ascent, moved(offsets), skew, 1, rng, mapper) or ascent
+    for _ in range(2 * _MOST_MOVES):
+        for moves in _COMPASS, _COMPASS @ [[0.5, 0.5], [-0.5, 0.5]]:
+            if better := _better(ascent, moved(moves), skew, 1, rng, mapper):
+                ascent = better
+                break
+        else:
+            break
+    return ascent
+
+
+def _better(
+    ascent: Ascent, signals: list[Floats], skew: Skew | None, caution: float, rng: np.random.Generator, mapper: Mapper
+) -> Ascent | None:
+    """The best climb from these signals, if it beats the present one by `caution` times the doubt."""
+    if not signals:
+        return None
+    clear = ascent.draw.share > CLEAR
+    trials = [ascent, *(ascent.restarted(rng, signal=signal) for signal in signals)]
+    run_all(trials, 4 if clear else 24, mapper)
+    if clear or skew is None:
+        values = [trial.draw.merit for trial in trials]
+        values[0] += caution * math.sqrt(ascent.draw.sums.copies)
+    else:
+        values = [skew(trial.smoothed) for trial in trials]
+        values[0] += 0.02 * abs(values[0])
+    best = trials[int(np.argmax(values))]
+    return None if best is ascent else best
+
+
+def run_all(ascents: list[Ascent], steps: int, mapper: Mapper) -> list[Ascent]:
+    """Threads take whole climbs, or the tiles of one if those are more."""
+    if len(ascents[0].tiles) > len(ascents):
+        return [ascent.run(steps, mapper) for ascent in ascents]
+    return list(mapper(lambda ascent: ascent.run(steps), ascents))
+
+
+def _promising_windows(ascent: Ascent, mapper: Mapper) -> list[Floats]:
+    """The windows with the most energy, once the signal is continued by what lies around it."""
+    signal, share = ascent.smoothed, ascent.draw.share
+    margin = tuple(extent // 2 + 1 for extent in signal.shape)
+    draws = [ascent.look(mapper, margin=margin).sums for _ in range(1 if share > CLEAR else 8)]
+    around = sum(sums.surroundings for sums in draws) / max(sum(sums.copies for sums in draws), 1)
+    inside = tuple(slice(reach, -reach) for reach in margin)
+    # Far from the copy there is only noise, whose energy must not count.
+    chance = 2 * np.median(
+        np.concatenate((around[[0, -1]].ravel(), around[:, [0, -1]].ravel())) ** 2
+    )
+    found = {}
+    # The continuation is one EM step from zero, which covers between `share` and all of the way.
+    for power in (0, 0.5, 1):
+        extended, energy = around / math.sqrt(share), (around**2 - chance) / share ** (2 * power)
+        extended[inside], energy[inside] = signal, signal**2 - chance
+        totals = np.pad(energy.cumsum(axis=0).cumsum(axis=1), (1, 0))
+        rows, columns = signal.shape
+        totals = totals[rows:] - totals[:-rows]
+        totals = totals[:, columns:] - totals[:, :-columns]
+        top, left = np.unravel_index(totals.argmax(), totals.shape)
+        if totals[top, left] > totals[margin] + 4 * chance * math.sqrt(rows + columns) + 1e-9:
+            found[top, left] = extended[top : top + rows, left : left + columns]
+    return list(found.values())
