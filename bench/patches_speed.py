@@ -14,7 +14,7 @@ import cases
 import onepath as op
 from onepath import _core, mtd
 from onepath.mtd import lattice
-from timing import in_fresh_processes, seconds, with_memory
+from timing import in_fresh_processes, in_turns, seconds, with_memory
 
 
 def compiled(name):
@@ -23,12 +23,6 @@ def compiled(name):
         flags = ["-O3", "-march=native", "-mprefer-vector-width=512", "-shared", "-fPIC"]
         subprocess.run(["g++", *flags, source, "-o", library], check=True)
         return getattr(ctypes.CDLL(library), name)
-
-
-def compared(baseline, call, rounds=7):
-    """The best times of the baseline, and of one and two threads, taken in turns."""
-    calls = (baseline, partial(call, threads=1), partial(call, threads=2))
-    return np.min([[seconds(each, 1) for each in calls] for _ in range(rounds)], axis=0)
 
 
 def blas_third_moment(patches, block=4096):
@@ -51,7 +45,7 @@ def third_moment(_):
             (min(max(2**32 // entries, 8192), 2**20), d)
         )
         with threadpool_limits(1):
-            blas, one, two = compared(
+            blas, one, two = in_turns(
                 partial(blas_third_moment, patches), partial(mtd.moments, patches), 4
             )
         share = len(patches) * entries / one / (fma() / seconds(fma))
@@ -84,14 +78,14 @@ def autocorrelations(_):
     for size, power in ((10, 20), (10, 24), (37, 20)):
         truth, simulation = cases.recording(0, size=size, length=2**power)
         ours = partial(mtd.autocorrelations, simulation.data, size)
-        peer, one, two = compared(partial(np.correlate, simulation.data, truth), ours, 25)
+        peer, one, two = in_turns(partial(np.correlate, simulation.data, truth), ours, 25)
         print(f"L = {size}, N = 2^{power}: {one / peer:.2f} of np.correlate; two: {one / two:.1f}")
     image = np.random.default_rng(0).standard_normal((1000, 1000))
     for size in (5, 8):
         ours = partial(mtd.autocorrelations, image, (size, size))
         for loop in (plain_shift_loop, shift_loop)[size > 5 :]:
             with threadpool_limits(1):
-                peer, one, two = compared(partial(loop, image, ours().lags(3)), ours, 4)
+                peer, one, two = in_turns(partial(loop, image, ours().lags(3)), ours, 4)
             timing = f"{one * 1e3:.0f} ms; two: {one / two:.1f}"
             print(f"L = {size}, 1000²: {loop.__name__} / ours {peer / one:.0f}; {timing}")
 
@@ -117,12 +111,12 @@ def heat_bath(_):
         ours = correlation_time(np.array([chain.run(activity, 1, 1) for _ in range(20_000)]))
         theirs = correlation_time(by_site(24 * size, 20_000))
         block = partial(mtd.hard_core, 1000, size, activity, sweeps=200)
-        peer, one, _ = compared(partial(by_site, 1000, 200), block, 3)
+        peer, one, _ = in_turns(partial(by_site, 1000, 200), block, 3)
         cell = one / 200 / (1000 / size) ** 2 * 1e9
         ratio = peer * theirs / (one * ours)
         print(f"| {size} | {cell:.1f} | {ours:.1f} | {theirs:.1f} | {ratio:.0f} |")
     for name, activity in (("one activity", 0.01), ("one per site", np.full((6000, 6000), 0.01))):
-        _, one, two = compared(int, partial(mtd.hard_core, 6000, 8, activity, sweeps=20), 3)
+        _, one, two = in_turns(int, partial(mtd.hard_core, 6000, 8, activity, sweeps=20), 3)
         print(f"6000², L = 8, {name}: {one / 20 * 1e3:.1f} ms a sweep; two: {one / two:.1f}")
 
 

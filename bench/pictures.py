@@ -21,7 +21,9 @@ def _mrc(name):
 
 def ribosome(side=16):
     """A projection, binned, of rms 1."""
-    full = ndimage.gaussian_filter(_mrc("clean70SRibosome_vol_65p.mrc").sum(axis=0), 0.4 * 65 / side)
+    full = ndimage.gaussian_filter(
+        _mrc("clean70SRibosome_vol_65p.mrc").sum(axis=0), 0.4 * 65 / side
+    )
     binned = ndimage.zoom(full, side / 65, grid_mode=True, mode="grid-constant")
     return binned / np.sqrt(np.mean(binned**2))
 

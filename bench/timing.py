@@ -3,11 +3,20 @@
 import resource
 import timeit
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
+
+import numpy as np
 
 
 def seconds(call, repeat=7):
     return min(timeit.repeat(call, number=1, repeat=repeat))
+
+
+def in_turns(baseline, call, rounds=7):
+    """The best times of the baseline, and of one and two threads, taken in turns."""
+    calls = (baseline, partial(call, threads=1), partial(call, threads=2))
+    return np.min([[seconds(each, 1) for each in calls] for _ in range(rounds)], axis=0)
 
 
 def with_memory(call):

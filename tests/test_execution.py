@@ -32,7 +32,7 @@ def test_each_instruction_set_passes_and_simulates_alike(isa):
     if isa != op.instruction_set():
         files = (
             Path(__file__).with_name(f"test_{n}.py")
-            for n in ("passes", "mixing_estimators", "moments", "patch_model")
+            for n in ("passes", "mixing_estimators", "moments", "patch_model", "image_passes")
         )
         run = python("-m", "pytest", *files, ONEPATH_ISA=isa)
         assert run.returncode == 0, run.stdout

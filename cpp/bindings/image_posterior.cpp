@@ -24,7 +24,8 @@ py::dict sample(const Array<float>& pixels, const ModelTuple& parts, double base
   auto sums =
       without_gil(1, [&](const Execution&) { return sample_copies(image, model, chain, options); });
   const auto& [posterior, prior, prior_variance] = sums.sweep;
-  std::vector totals{sums.observed, sums.residual, sums.power, sums.energy, posterior, prior, prior_variance};
+  std::vector totals{sums.observed, sums.residual, sums.power,    sums.energy,
+                     posterior,     prior,         prior_variance};
   return py::dict("history"_a = pairs(std::move(sums.history)), "variants"_a = flat(sums.variants),
                   "totals"_a = flat(totals), "lagged"_a = flat(sums.lagged),
                   "gram"_a = flat(sums.gram), "windows"_a = flat(sums.windows),

@@ -38,6 +38,11 @@ def listed(data: Any, ndim: int = 1) -> list[Any]:
         several = len(data) > 0 and np.ndim(data[0]) >= ndim
     else:
         several = ndim == 2 and np.ndim(data) == 3
+        if several and np.shape(data)[2] in (3, 4) and len(data) > 4:
+            raise ValueError(
+                f"data of shape {np.shape(data)} looks like a colour image; pass one channel, "
+                "or list(data) if it is a stack"
+            )
     return list(data) if several else [data]
 
 

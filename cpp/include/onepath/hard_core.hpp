@@ -31,6 +31,8 @@ struct SiteWeights {
   std::span<const float> form = {};
   const float* presence = nullptr;
   std::int64_t presence_pitch = 0;
+  /// Taken from log₂ of every activity.
+  double handicap = 0;
 };
 
 /// Sums over a sweep's cells. The first two agree on average if the common activity is right.

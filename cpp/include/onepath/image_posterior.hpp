@@ -43,6 +43,7 @@ struct ImageModel {
 Shape sites_around(Shape image, Shape size);
 
 struct ImagePassOptions {
+  /// With none, the anchors stay where they are.
   int sweeps = 1;
   /// `ImageSums::history` holds the anchors of so many of the last sweeps.
   int kept = 0;
@@ -61,7 +62,7 @@ struct ImageSums {
   SweepSums sweep;
   double observed = 0;
   double residual = 0;               ///< Σ n over the observed pixels, as are all below
-  double power = 0; ///< Σ n²
+  double power = 0;                  ///< Σ n²
   double energy = 0;                 ///< Σ e²
   std::vector<double> lagged;        ///< Σ e[t] n[t − lag], for each entry of the whitener
   std::vector<double> gram;          ///< the mean of n[t − lag] n[t − lag′], over a sample of the t

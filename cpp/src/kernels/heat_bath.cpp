@@ -84,11 +84,14 @@ struct Box {
 
 /// Gives back what the repulsion of an anchor took for pixels that are absent. The box begins
 /// `below` and `right` of the anchor.
-void restore_absent(const CellRow& cells, Box box, const SiteField& field, Index below, Index right, V* out) {
+void restore_absent(const CellRow& cells, Box box, const SiteField& field, Index below, Index right,
+                    V* out) {
   const Index stride = field.repulsion_stride;
   const Index last_row = smaller(field.reach_rows, below + box.height + field.reach_rows - 1);
-  const Index last_column = smaller(field.reach_columns, right + box.width + field.reach_columns - 1);
-  const float* const presence = field.presence + (box.top - below) * field.presence_pitch + box.left - right;
+  const Index last_column =
+      smaller(field.reach_columns, right + box.width + field.reach_columns - 1);
+  const float* const presence =
+      field.presence + (box.top - below) * field.presence_pitch + box.left - right;
   for (Index i = larger<Index>(below, 0); i < last_row; ++i) {
     for (Index j = larger<Index>(right, 0); j < last_column; ++j) {
       // Only the rim of a form can meet a copy that does not overlap it.
@@ -99,7 +102,8 @@ void restore_absent(const CellRow& cells, Box box, const SiteField& field, Index
         const float own = field.mirrored[-i * stride - j];
         const float* const other = field.mirrored + (below - i) * stride + right - j;
         for (Index r = 0; r < box.height; ++r) {
-          for (Index v = 0; v < box.vectors; ++v) out[r * box.vectors + v] += own * load(other + r * stride + v * n);
+          for (Index v = 0; v < box.vectors; ++v)
+            out[r * box.vectors + v] += own * load(other + r * stride + v * n);
         }
       }
     }
@@ -156,7 +160,8 @@ ONEPATH_INLINE Conditional conditional_field(const CellRow& cells, Index cell, B
       !all_ones(field.presence + box.top * field.presence_pitch + box.left, field.presence_pitch,
                 box.height + field.reach_rows - 1, box.width + field.reach_columns - 1)) {
     for (int k = 0; k < count; ++k) {
-      restore_absent(cells, box, field, box.top - cells.rows[others[k]], box.left - cells.columns[others[k]], out);
+      restore_absent(cells, box, field, box.top - cells.rows[others[k]],
+                     box.left - cells.columns[others[k]], out);
     }
     peak = broadcast(-infinity);
     while (out < next) peak = larger(*out++, peak);

@@ -71,7 +71,9 @@ void image_filter(const ImageFilter& job) {
   const Index area = job.tap_rows * job.tap_columns;
   for (Index top = 0; top < job.rows; top += block_rows) {
     for (Index first = top * job.pitch; first < top * job.pitch + job.columns; first += n) {
-      const bool whole = !job.presence || all_ones(job.presence + first, job.pitch, block_rows + job.tap_rows - 1, n + job.tap_columns - 1);
+      const bool whole =
+          !job.presence || all_ones(job.presence + first, job.pitch, block_rows + job.tap_rows - 1,
+                                    n + job.tap_columns - 1);
       for (Index k = 0; k < job.filters; ++k) {
         V* const out = outputs + k * block_rows;
         for (int r = 0; r < block_rows; ++r) out[r] = broadcast(whole ? job.biases[k] : 0);

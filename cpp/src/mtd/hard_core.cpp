@@ -129,19 +129,21 @@ SweepSums HardCore::sweep(const SiteWeights& weights, const Execution& execution
           "a form must have the shape of the reach, and come with a presence");
   std::vector<float> mirrored(weights.form.empty() ? 0 : table.size());
   for (std::int64_t i = 0; i < std::ssize(weights.form); ++i) {
-    mirrored[(centre.row - i / reach.columns) * stride + centre.column - i % reach.columns] = weights.form[i];
+    mirrored[(centre.row - i / reach.columns) * stride + centre.column - i % reach.columns] =
+        weights.form[i];
   }
-  const kernels::SiteField field{.log2_ratios = weights.log2_ratios.data(),
-                                 .length = std::ssize(weights.log2_ratios),
-                                 .pitch = weights.pitch,
-                                 .activity = static_cast<float>(weights.activity),
-                                 .log2_activity = static_cast<float>(std::log2(weights.activity)),
-                                 .repulsion = repulsion,
-                                 .repulsion_stride = stride,
-                                 .reach_rows = reach.rows,
-                                 .reach_columns = reach.columns,
-                                 .cells_down = reach.rows > size_.rows + 1 ? 2 : 1,
-                                 .cells_across = reach.columns > size_.columns + 1 ? 2 : 1,
+  const kernels::SiteField field{
+      .log2_ratios = weights.log2_ratios.data(),
+      .length = std::ssize(weights.log2_ratios),
+      .pitch = weights.pitch,
+      .activity = static_cast<float>(weights.activity),
+      .log2_activity = static_cast<float>(std::log2(weights.activity) - weights.handicap),
+      .repulsion = repulsion,
+      .repulsion_stride = stride,
+      .reach_rows = reach.rows,
+      .reach_columns = reach.columns,
+      .cells_down = reach.rows > size_.rows + 1 ? 2 : 1,
+      .cells_across = reach.columns > size_.columns + 1 ? 2 : 1,
       .mirrored = mirrored.empty() ? nullptr : &mirrored[centre.row * stride + centre.column],
       .presence = weights.presence,
       .presence_pitch = weights.presence_pitch};

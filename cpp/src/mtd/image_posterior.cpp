@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "core/checks.hpp"
 #include "core/dispatch.hpp"
@@ -141,6 +143,18 @@ void score_sites(Planes& planes, const ImageModel& model, Shape sites) {
                 sites, model.support(), model.variant_count());
 }
 
+/// In an empty lattice a poor match could come first, and keep a clear copy out for many sweeps.
+void admit_best_first(HardCore& chain, SiteWeights weights, const ImageModel& model) {
+  const double energy =
+      std::inner_product(model.whitened.begin(), model.whitened.end(), model.whitened.begin(), 0.0);
+  const double usual_bits = log2e * energy / 2 / static_cast<double>(model.variant_count());
+  if (usual_bits < 30) return;
+  for (const double share : {0.75, 0.4}) {
+    weights.handicap = share * usual_bits;
+    chain.sweep(weights);
+  }
+}
+
 std::vector<std::int64_t> draw_variants(const Planes& planes, const ImageModel& model,
                                         Windows& whitened, const HardCore& chain,
                                         std::span<const Site> anchors) {
@@ -219,8 +233,8 @@ void check(const Image& image, const ImageModel& model, const HardCore& chain,
               std::ssize(model.whitened) == count * support.area(),
           "there must be a whitened form for each variant");
   require(chain.sites() == sites && chain.size() == size, "the chain is one of another image");
-  require(options.sweeps >= 1 && options.margin.rows >= 0 && options.margin.columns >= 0,
-          "there must be a sweep, and the margin must not be negative");
+  require(options.sweeps >= 0 && options.margin.rows >= 0 && options.margin.columns >= 0,
+          "the sweeps and the margin must not be negative");
   require(options.log2_ratios.empty() || std::ssize(options.log2_ratios) == sites.area(),
           "there must be one likelihood ratio for each site");
 }
@@ -264,17 +278,19 @@ ImageSums sample_copies(const Image& image, const ImageModel& model, HardCore& c
     weights.pitch = planes.pitch();
   }
 
+  if (options.sweeps > 0 && chain.count() == 0) admit_best_first(chain, weights, model);
   ImageSums sums;
+  const auto anchors = [&] {
+    auto found = chain.anchors();
+    for (Site& anchor : found)
+      anchor = {anchor.row + 1 - size.rows, anchor.column + 1 - size.columns};
+    return found;
+  };
   for (int left = options.sweeps; left > 0; --left) {
     sums.sweep = chain.sweep(weights);
-    if (left > std::max(options.kept, 1)) continue;
-    sums.anchors = chain.anchors();
-    for (Site& anchor : sums.anchors) {
-      anchor = {anchor.row + 1 - size.rows, anchor.column + 1 - size.columns};
-    }
-    if (options.kept)
-      sums.history.insert(sums.history.end(), sums.anchors.begin(), sums.anchors.end());
+    if (left <= options.kept) std::ranges::copy(anchors(), std::back_inserter(sums.history));
   }
+  sums.anchors = anchors();
   const std::int64_t count = model.variant_count();
   Windows variants(count, size, model.variants), whitened(count, support, model.whitened);
   sums.variants = draw_variants(planes, model, whitened, chain, sums.anchors);

@@ -34,7 +34,7 @@ _FACE = """
 @common.seed_option
 @common.threads_option
 def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
-    """Recover a picture and a waveform from noise, and find dependence that autocorrelation misses."""
+    """Recover a picture and a waveform, and find dependence that autocorrelation misses."""
     import numpy as np
 
     from onepath.io import reports
@@ -50,12 +50,16 @@ def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
         ("waveform", wave, (2**22,), 2.5, np.s_[:_SHOWN]),
     ):
         noisy, clean = (
-            op.mtd.simulate(truth, shape, coverage=_COVERAGE, sigma=level, rng=seed, threads=threads)
+            op.mtd.simulate(
+                truth, shape, coverage=_COVERAGE, sigma=level, rng=seed, threads=threads
+            )
             for level in (sigma, 0)
         )
         with common.progress_bar() as progress:
             fit = op.recover(noisy.data, truth.shape, threads=threads, progress=progress)
-        examples.append(Example(fit, noisy.data[shown], clean.data[shown], aligned(truth, fit.signal)))
+        examples.append(
+            Example(fit, noisy.data[shown], clean.data[shown], aligned(truth, fit.signal))
+        )
         texts.append(
             f"{len(noisy.positions):,} copies of a {name}, in noise of sd {sigma:g}.\n\n{fit!r}\n\n"
             f"It differs from the truth by {relative_error(fit.signal, truth):.1%}."
@@ -65,7 +69,9 @@ def demo(plot: Path, as_json: bool, seed: int, threads: int | None) -> None:
     signs, loudness = np.random.default_rng(seed).standard_normal((2, 200_000))
     series = signs * np.exp(0.4 * np.convolve(loudness, 0.9 ** np.arange(100), "same"))
     dependence = op.beta_mixing(series, 40, threads=threads)
-    texts.append(f"A series with no autocorrelation, whose loudness changes slowly.\n\n{dependence!r}")
+    texts.append(
+        f"A series with no autocorrelation, whose loudness changes slowly.\n\n{dependence!r}"
+    )
 
     image, trace = examples
     common.save_figure(demo_figure(image, trace, series[:_SHOWN], dependence), plot)

@@ -11,7 +11,13 @@ from onepath.cli import common
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=common.FILE)
-@click.option("--size", type=common.size, required=True, metavar="N|ROWSxCOLUMNS", help="The waveform's length, or the image's shape.")
+@click.option(
+    "--size",
+    type=common.size,
+    required=True,
+    metavar="N|ROWSxCOLUMNS",
+    help="The waveform's length, or the image's shape.",
+)
 @click.option(
     "--method",
     type=click.Choice(["likelihood", "moments", "patch-moments"]),
@@ -23,15 +29,35 @@ from onepath.cli import common
 @click.option("--rate", type=float, help="Samples a second, for the plot.")
 @click.option("--rotations", is_flag=True, help="Each copy in an image has its own angle.")
 @click.option("--angles", type=int, help="The number of angles to try. Implies --rotations.")
-@click.option("--bin", "binning", type=click.IntRange(min=1), default=1, help="Shrink images by this factor. --size counts the new pixels.")
-@click.option("--pixel-size", type=float, help="Of the files, in ångströms. Default: an MRC file's own.")
+@click.option(
+    "--bin",
+    "binning",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Shrink images by this factor. --size counts the new pixels.",
+)
+@click.option(
+    "--pixel-size", type=float, help="Of the files, in ångströms. Default: an MRC file's own."
+)
 @click.option("--noise", default="auto", help="auto, white, or an autoregressive order.")
 @click.option("--sigma", type=float, help="Fix the noise's standard deviation.")
 @click.option("--activity", type=float, help="Fix the activity, which sets how dense copies are.")
 @click.option("--baseline", type=float, help="Fix the level between copies.")
 @click.option("--start", type=common.FILE, help="A file with a rough signal to refine.")
-@click.option("-o", "--output", "outputs", type=common.FILE, multiple=True, help="Save the result as .npz, or the image as .mrc or .png. May be repeated.")
-@click.option("--positions", type=common.FILE, multiple=True, help="Save where the copies of an image lie, as .csv or .star. May be repeated.")
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=common.FILE,
+    multiple=True,
+    help="Save the result as .npz, or the image as .mrc or .png. May be repeated.",
+)
+@click.option(
+    "--positions",
+    type=common.FILE,
+    multiple=True,
+    help="Save where the copies of an image lie, as .csv or .star. May be repeated.",
+)
 @common.plot_option
 @common.json_option
 @common.seed_option
@@ -104,7 +130,11 @@ def recover(
 
 
 def _images(
-    files: tuple[Path, ...], key: str | None, binning: int, start: Path | None, options: dict[str, Any]
+    files: tuple[Path, ...],
+    key: str | None,
+    binning: int,
+    start: Path | None,
+    options: dict[str, Any],
 ) -> tuple[list[Any], list[str]]:
     """The images and their names. Sets the options that come from files."""
     from onepath.io.images import read_images
@@ -114,7 +144,9 @@ def _images(
         found = read_images(file, key=key)
         pixel_sizes += [found.pixel_size] if found.pixel_size else []
         for number, image in enumerate(found.images, 1):
-            images.append(image if binning == 1 else op.mtd.binned(image, binning, threads=options["threads"]))
+            images.append(
+                image if binning == 1 else op.mtd.binned(image, binning, threads=options["threads"])
+            )
             names.append(str(file) if len(found.images) == 1 else f"{number:06}@{file}")
     if options["pixel_size"] is None and pixel_sizes:
         if max(pixel_sizes) > 1.01 * min(pixel_sizes):

@@ -11,10 +11,33 @@ from onepath.cli import common
 
 
 @click.command()
-@click.option("-o", "--output", type=common.FILE, required=True, help="An .npz or .npy file, or .csv for a trace and .mrc for an image.")
-@click.option("--signal", "source", type=common.FILE, help="A file with the waveform, or with --shape ROWSxCOLUMNS the image.")
-@click.option("--size", type=common.size, metavar="N|ROWSxCOLUMNS", help="Or a random one of this size.  [default: 10]")
-@click.option("--length", "--shape", "shape", type=common.size, metavar="N|ROWSxCOLUMNS", help="Of the recording.  [default: 1048576, or 1000x1000]")
+@click.option(
+    "-o",
+    "--output",
+    type=common.FILE,
+    required=True,
+    help="An .npz or .npy file, or .csv for a trace and .mrc for an image.",
+)
+@click.option(
+    "--signal",
+    "source",
+    type=common.FILE,
+    help="A file with the waveform, or with --shape ROWSxCOLUMNS the image.",
+)
+@click.option(
+    "--size",
+    type=common.size,
+    metavar="N|ROWSxCOLUMNS",
+    help="Or a random one of this size.  [default: 10]",
+)
+@click.option(
+    "--length",
+    "--shape",
+    "shape",
+    type=common.size,
+    metavar="N|ROWSxCOLUMNS",
+    help="Of the recording.  [default: 1048576, or 1000x1000]",
+)
 @click.option("--sigma", type=float, default=1.0, help="The noise's standard deviation.")
 @click.option("--activity", type=float, help="Which sets how dense the copies are.")
 @click.option("--coverage", type=float, help="Or the share of samples in copies.  [default: 0.3]")
@@ -44,7 +67,9 @@ def simulate(
 
     image = len(size or shape or ()) == 2
     shape = shape or ((1000, 1000) if image else (2**20,))
-    common.check_output(output, (".npz", ".npy", ".mrc" if image else ".csv"), [source] if source else [])
+    common.check_output(
+        output, (".npz", ".npy", ".mrc" if image else ".csv"), [source] if source else []
+    )
     if source and size:
         raise click.UsageError("give either --signal or --size")
     if options["activity"] is None and options["coverage"] is None:
@@ -63,7 +88,9 @@ def simulate(
         with replacing(output) as file:
             match output.suffix.lower():
                 case ".npz":
-                    np.savez(file, data=simulation.data, positions=simulation.positions, signal=signal)
+                    np.savez(
+                        file, data=simulation.data, positions=simulation.positions, signal=signal
+                    )
                 case ".npy":
                     np.save(file, simulation.data)
                 case _:
@@ -72,5 +99,6 @@ def simulate(
                     write_column(file, "data", simulation.data)
     copies, length = len(simulation.positions), simulation.data.size
     summary = {"output": str(output), "length": length, "copies": copies, "signal": signal.tolist()}
-    sentence = f"Wrote {output}: {length:,} samples with {copies:,} copies of {spelled(signal.shape)} samples"
+    size_text = spelled(signal.shape)
+    sentence = f"Wrote {output}: {length:,} samples with {copies:,} copies of {size_text} samples"
     click.echo(json.dumps(summary) if as_json else sentence)

@@ -28,7 +28,10 @@ class Micrographs:
 
 def read_images(path: Path, *, key: str | None = None) -> Micrographs:
     """An MRC or ``.npy`` file is mapped, not loaded. `key` names an array of an ``.npz`` file."""
-    suffix, pixel_size = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix, None
+    suffix, pixel_size = (
+        Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix,
+        None,
+    )
     if key is not None and suffix != ".npz":
         raise ValueError(f"--key names an array in an .npz file, which {path} is not")
     if suffix in _MRC:
@@ -42,7 +45,9 @@ def read_images(path: Path, *, key: str | None = None) -> Micrographs:
         if array.ndim == 3 and array.shape[-1] in (3, 4):
             array = _grey(array, path)
     else:
-        raise ValueError(f"{path} is not an image file: they end in .mrc, .mrcs, .tif, .png, .npy or .npz")
+        raise ValueError(
+            f"{path} is not an image file: they end in .mrc, .mrcs, .tif, .png, .npy or .npz"
+        )
     if array.ndim not in (2, 3):
         raise ValueError(f"{path} has shape {array.shape}, and so is no image or stack of images")
     array = real_array(str(path), array)
@@ -61,7 +66,10 @@ def _read_mrc(path: Path, *, stack: bool) -> tuple[NDArray[Any], float | None]:
 
     opener = mrcfile.open if path.suffix.lower() in (".gz", ".bz2") else mrcfile.mmap
     try:
-        with warnings.catch_warnings(record=True, action="always") as complaints, opener(path, permissive=True) as file:
+        with (
+            warnings.catch_warnings(record=True, action="always") as complaints,
+            opener(path, permissive=True) as file,
+        ):
             header, data = file.header, file.data
             if isinstance(data, np.memmap):  # this map outlives the file object's
                 data = np.memmap(path, data.dtype, "r", data.offset, data.shape)
@@ -72,7 +80,9 @@ def _read_mrc(path: Path, *, stack: bool) -> tuple[NDArray[Any], float | None]:
         causes = "; ".join(str(complaint.message) for complaint in complaints)
         raise ValueError(f"{path} is truncated or is not an MRC file: {causes}")
     if data.dtype.kind == "c":
-        raise ValueError(f"{path} is complex (MRC mode {header.mode}): a transform, not a micrograph")
+        raise ValueError(
+            f"{path} is complex (MRC mode {header.mode}): a transform, not a micrograph"
+        )
     if data.ndim > 2 and len(data) > 1 and header.ispg != 0 and not stack:
         raise ValueError(
             f"{path} is a volume of shape {data.shape}, not a micrograph; "
@@ -87,7 +97,9 @@ def _read_tiff(path: Path) -> list[NDArray[Any]]:
 
     def pixels(page: Any) -> NDArray[Any]:
         if page.compression in tifffile.TIFF.DECOMPRESSORS and page.photometric != 3:
-            return np.asarray(np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray())
+            return np.asarray(
+                np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+            )
         with Image.open(path) as file:  # it has LZW and palettes, but not float64
             file.seek(page.index)
             return _pixels(file)

@@ -25,14 +25,18 @@ def write_image(fit: Recovery, path: Path) -> None:
         Image.fromarray(np.rint(65535 * levels).astype(np.uint16)).save(file, "PNG")
 
 
-def write_positions(found: Locations, names: Sequence[str], path: Path, *, binning: int = 1) -> None:
+def write_positions(
+    found: Locations, names: Sequence[str], path: Path, *, binning: int = 1
+) -> None:
     """Centres in the pixels of the files, counted from 0. `names` has one for each image."""
     rows, columns = (binning * found.centres).T.tolist()
     micrographs = [names[index] for index in found.recording]
     if path.suffix.lower() == ".csv":
         table: dict[str, Any] = {"micrograph": micrographs, "x": columns, "y": rows}
         table |= {"probability": found.probability, "amplitude": found.amplitude}
-        reports.write_columns(path, table if found.angle is None else table | {"angle": found.angle})
+        reports.write_columns(
+            path, table if found.angle is None else table | {"angle": found.angle}
+        )
         return
     table = {
         "rlnMicrographName": list(map(_star_text, micrographs)),
@@ -43,7 +47,15 @@ def write_positions(found: Locations, names: Sequence[str], path: Path, *, binni
     if found.angle is not None:
         table["rlnAnglePsi"] = [f"{angle:.2f}" for angle in 180 - (180 - found.angle) % 360]
     labels = (f"_{label} #{number}" for number, label in enumerate(table, 1))
-    lines = ["", "data_", "", "loop_", *labels, *map(" ".join, zip(*table.values(), strict=True)), ""]
+    lines = [
+        "",
+        "data_",
+        "",
+        "loop_",
+        *labels,
+        *map(" ".join, zip(*table.values(), strict=True)),
+        "",
+    ]
     with replacing(path) as file:
         file.write("\n".join(lines).encode())
 

@@ -174,7 +174,11 @@ def _pair_correlation(size: Size) -> Callable[[float], Floats]:
         counts, own = np.zeros(2 * reach + 1), inner // size
         for step in product(range(3), range(-2, 3)):  # the other half follows by symmetry
             apart = cells[tuple((own + step).T)] - inner
-            np.add.at(counts, tuple((apart[(np.abs(apart) <= reach).all(axis=1)] + reach).T), 1 + (step[0] > 0))
+            np.add.at(
+                counts,
+                tuple((apart[(np.abs(apart) <= reach).all(axis=1)] + reach).T),
+                1 + (step[0] > 0),
+            )
         counts[tuple(reach)] = 0
         counts += counts[::-1] + counts[:, ::-1] + counts[::-1, ::-1]
         measured.append(len(inner) / (side - 12) ** 2)

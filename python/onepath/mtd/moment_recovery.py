@@ -213,8 +213,8 @@ def recover_from_moments(
     covariance = misfit.noise_covariance(match.point)
     noise_sd = math.sqrt(max(covariance[0], 1e-10))
     lags, taps = problem.measured.lags, taps_of(misfit.noise_order, len(size))
-    points = np.vstack((np.zeros(len(size), int), taps))
-    products = np.append(covariance, 0)[lags.pair_at[lags.wrapped(points - points[:, None])]]
+    near = np.vstack((np.zeros(len(size), int), taps))
+    products = np.append(covariance, 0)[lags.pair_at[lags.wrapped(near - near[:, None])]]
     noise = Noise.fit(products, len(taps), floor=1e-5)
     samples, stderr = source.samples, problem.stderr(misfit, match.point, inverse_hessian)
     return Recovery(
@@ -246,7 +246,9 @@ def _noise_orders(problem: MomentProblem) -> list[int]:
     """An order must leave some second moments over, or nothing would fix the signal's scale."""
     lags, order = problem.measured.lags, problem.options.noise_order
     spare = [
-        p for p in range(33 if len(lags.size) == 1 else 4) if p == 0 or len(equations(lags, p)[1]) > 2 * len(taps_of(p, len(lags.size)))
+        p
+        for p in range(33 if len(lags.size) == 1 else 4)
+        if p == 0 or len(equations(lags, p)[1]) > 2 * len(taps_of(p, len(lags.size)))
     ]
     if order and order not in spare:
         raise ValueError(f"moments of this size can tell a noise order of at most {spare[-1]}")

@@ -1,8 +1,10 @@
 """Autoregressive noise."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onepath._arguments import Floats, Integers
 
@@ -36,7 +38,7 @@ class Noise:
         """The same noise, written with more coefficients."""
         return Noise(np.pad(self.phi, (0, order - self.order)), self.sigma)
 
-    def whiten(self, samples: Floats) -> Floats:
+    def whiten(self, samples: NDArray[Any]) -> NDArray[Any]:
         """h ∗ samples along the last axis, and NaN where a sample or its past is missing."""
         flat = np.convolve(samples.ravel(), self.whitener)[: samples.size].reshape(samples.shape)
         flat[..., : self.order] = np.nan

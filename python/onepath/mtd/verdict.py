@@ -63,13 +63,13 @@ def judge(training: Passes, held_out: Recording, model: Model, rng: np.random.Ge
     parts, periodic = [np.empty((2, 0))], False
     for _, _, whitened, had_lines in batches(held_out):
         output = fft.irfft(fft.rfft(whitened, padded) * matched, padded)
-        parts.append(odd_sums(output, np.count_nonzero(whitened), held_out.samples))
+        parts.append(odd_sums(output, int(np.count_nonzero(whitened)), held_out.samples))
         periodic |= had_lines
     return replace(verdict_of(*np.hstack(parts)), periodic=periodic)
 
 
 def odd_sums(output: NDArray[Any], count: int, samples: int) -> Floats:
-    """For each row of a filter's output from `count` of all the `samples`: its skew and its tails."""
+    """The skew and the tails of each row of a filter's output, from `count` of all `samples`."""
     output = output / (math.sqrt(np.vecdot(output, output).sum() / (count + 1)) + 1e-30)
     # About the largest output that noise alone gives. What lies beyond it tells of sparse copies.
     threshold = math.sqrt(2 * math.log(samples + 1)) - 1

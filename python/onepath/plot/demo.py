@@ -20,14 +20,22 @@ class Example(NamedTuple):
     truth: ArrayLike
 
 
-def demo_figure(image: Example, trace: Example, series: ArrayLike, dependence: BetaMixing) -> Figure:
+def demo_figure(
+    image: Example, trace: Example, series: ArrayLike, dependence: BetaMixing
+) -> Figure:
     figure = Figure(figsize=(12, 9.6), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=(2, 3))
+    grid = figure.add_gridspec(2, height_ratios=(2, 3))
+    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     clean, noisy, picture = top.subplots(1, 3, width_ratios=(1, 1, 1.1))
     clean.imshow(image.clean, cmap="gray")
     clean.set(title="Copies of a picture…", xticks=[], yticks=[], xlabel="the hidden truth")
     noisy.imshow(image.noisy, cmap="gray")
-    noisy.set(title="…lost in noise", xticks=[], yticks=[], xlabel=f"the same corner of {image.fit.samples:,} pixels")
+    noisy.set(
+        title="…lost in noise",
+        xticks=[],
+        yticks=[],
+        xlabel=f"the same corner of {image.fit.samples:,} pixels",
+    )
     draw_recovery(image.fit, picture)
 
     (recording, chain), (waveform, beta) = bottom.subplots(2, 2, height_ratios=(2, 3))

@@ -16,7 +16,7 @@ from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import Variants
 from onepath.mtd.model import Known, Model
 
-_FIRST_SWEEPS = 4
+_FIRST_SWEEPS = 3
 _MOST_MOMENTUM = 0.8
 _PRIOR_PERIOD = 8
 _VAGUE = 1e8
@@ -66,7 +66,7 @@ class Ascent:
         self._chains = [new_chain(tile.pixels, size, core_seed(rng)) for tile in tiles]
         self._highest_activity = lattice.rough_activity(0.9, size)
         self._velocity: Floats | float = 0.0
-        self._steps = 0
+        self._steps, self._sweeps = 0, _FIRST_SWEEPS
         self.draw: Draw
 
     def restarted(
@@ -82,15 +82,15 @@ class Ascent:
         self.setting.on_pass()
         filters = Filters(model or self.model, self.setting.variants)
         _ = filters.for_core  # once, and not in each thread
-        sweeps = 1 if self._steps else _FIRST_SWEEPS
 
         def sample(index: int) -> dict[str, Floats]:
             pixels, chain = self.tiles[index].pixels, self._chains[index]
             return filters.sample(
-                pixels, self.baselines[index], chain, sweeps=sweeps, margin=margin
+                pixels, self.baselines[index], chain, sweeps=self._sweeps, margin=margin
             )
 
         parts = list((mapper if len(self.tiles) > 1 else map)(sample, range(len(self.tiles))))
+        self._sweeps = min(self._sweeps, 1)
         return Draw(filters, added(parts, filters, margin))
 
     def run(self, steps: int, mapper: Mapper = map) -> "Ascent":
@@ -99,12 +99,22 @@ class Ascent:
         self.smoothed = np.mean(signals[steps // 2 :], axis=0)
         return self
 
+    def refit(self, tiles: Sequence[Tile], mapper: Mapper) -> None:
+        """Go over to another form of the same regions, with the anchors held where they are."""
+        self.tiles, self._sweeps, self.prior = tiles, 0, np.full_like(self.prior, _VAGUE)
+        for _ in range(6):
+            self._steps = 0  # no momentum, and no new prior
+            self.smoothed = self._step(mapper).signal
+        self._sweeps = 1
+
     def converge(self, mapper: Mapper, *, budget: int) -> Average:
         """Average ever longer stretches, until the halves of one agree within the error."""
         models: list[Model] = []
         # The fainter the copies, the more steps it takes to average the draws' own noise away.
         share = self.run(2, mapper).draw.share
         rows, length = [], max(2, round(25 * math.sqrt(1 / share - 1)))
+        if self.draw.filters.clarity < 0.1:  # the signal has faded away
+            budget = 12
         while True:
             while len(models) < min(3 * length, budget):
                 models.append(self._step(mapper))
@@ -112,7 +122,9 @@ class Ascent:
                 rows.append((sums.copies / sums.pixels, max(sums.power / sums.pixels, FLOOR**2)))
             kept = len(models) * 2 // 3
             signals = np.array([model.signal for model in models[-kept:]])
-            moves = self.setting.variants.without_turning(signals - signals.mean(axis=0), signals[-1])
+            moves = self.setting.variants.without_turning(
+                signals - signals.mean(axis=0), signals[-1]
+            )
             variance = self._variance(moves)
             gap = moves[: kept // 2].mean(axis=0) - moves[kept // 2 :].mean(axis=0)
             settled = np.sum(gap**2) < 0.2 * variance.sum()

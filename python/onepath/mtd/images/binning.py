@@ -30,7 +30,9 @@ def binned(image: ArrayLike, factor: int, *, threads: int | None = None) -> Pixe
 
     with fft.set_workers(thread_count(threads)):
         spectrum = fft.rfft(pixels, norm="forward")[:, : columns // 2 + 1]
-        spectrum = fft.fft(spectrum, axis=0, norm="forward")[np.fft.fftfreq(rows, 1 / rows).round().astype(int)]
+        spectrum = fft.fft(spectrum, axis=0, norm="forward")[
+            np.fft.fftfreq(rows, 1 / rows).round().astype(int)
+        ]
         small: Pixels = fft.irfft2(spectrum, (rows, columns), norm="forward") + np.float32(level)
     if missing.any():
         small[missing.reshape(rows, factor, columns, factor).mean(axis=(1, 3)) >= 0.5] = np.nan

@@ -8,7 +8,7 @@ from scipy import fft
 
 from onepath._arguments import Floats, Size
 from onepath.mtd.images.noise import ImageNoise
-from onepath.mtd.images.tiles import Tile
+from onepath.mtd.images.tiles import Pixels, Tile
 from onepath.mtd.images.variants import Variants
 from onepath.mtd.verdict import Verdict, centred, dithered, normal_scores, odd_sums, verdict_of
 
@@ -34,12 +34,12 @@ class Evidence:
 
         self._noise = ImageNoise.of(scores[:: len(scores) // 64 + 1], order)
         whitened = centred(self._noise.whiten(scores).reshape(pieces.shape))
-        self._count = np.count_nonzero(whitened)
+        self._count = int(np.count_nonzero(whitened))
         self._circle = [fft.next_fast_len(int(n), real=True) for n in shape + size // 2]
         self._spectra = fft.rfft2(whitened.reshape(scores.shape), self._circle)
 
     def skew(self, signal: Floats) -> float:
-        """Ranks signals that were fitted to these tiles. One piece may hold a start's own window."""
+        """Ranks signals that were fitted to these tiles. One piece may hold a start itself."""
         skews = self._odd_sums(signal)[0]
         return float(skews.sum() - skews.max(initial=0))
 
@@ -59,7 +59,7 @@ class Evidence:
         return total
 
 
-def _pieces(pixels: Floats, shape: Size) -> Floats:
+def _pieces(pixels: Pixels, shape: Size) -> Floats:
     """One row for each, with NaN beyond the edges."""
     spare = [(0, -side % extent) for side, extent in zip(pixels.shape, shape, strict=True)]
     padded = np.pad(pixels.astype(float), spare, constant_values=np.nan)

@@ -40,14 +40,16 @@ def locate_in_images(
         for index, image in enumerate(images):
             for found in mapper(find, regions_of([image], usual_area(size), size)):
                 parts += [(*found, np.full(len(found[0]), index))] if found else []
-    positions, probability, amplitude, angle, index = map(np.concatenate, zip(*parts, strict=True))
-    order = np.lexsort((*positions.T[::-1], index))
+    positions, probability, amplitude, angle, recording = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
+    order = np.lexsort((*positions.T[::-1], recording))
     return Locations(
         positions=positions[order],
         centres=positions[order] + np.floor_divide(size, 2),
         probability=probability[order],
         amplitude=amplitude[order],
-        recording=index[order],
+        recording=recording[order],
         times=None,
         angle=angle[order] if fit.options.rotations else None,
     )

@@ -13,7 +13,7 @@ from onepath._traces import Trace
 
 class Region(NamedTuple):
     image: Trace
-    box: tuple[slice, slice]
+    box: tuple[slice, ...]
     colour: int  #: 0 or 1, as on a chessboard
 
     @property

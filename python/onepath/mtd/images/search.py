@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from onepath._threads import Mapper
 from onepath._traces import Trace
 from onepath.mtd.images.ascent import Ascent, Average, Setting
 from onepath.mtd.images.evidence import Evidence
-from onepath.mtd.images.noise import ImageNoise, highest_order
+from onepath.mtd.images.noise import FLOOR, ImageNoise, highest_order
 from onepath.mtd.images.regions import Region, regions_of, spread_out, usual_area
 from onepath.mtd.images.shifts import CLEAR, run_all, with_best_shift
 from onepath.mtd.images.starts import from_template, starts
@@ -60,7 +60,8 @@ class Search:
         self.progress.begin("refining", up_to=0.95)
         regions = self._regions(usual_area(self.setting.variants.size))
         count = -(-self._pixels // _BATCH)
-        setting, batches = replace(self.setting, portion=1 / count), []
+        setting = replace(self.setting, portion=1 / count)
+        batches: list[Batch] = []
         budget = 600 if verdict.pvalue < 0.3 else 200
         for part in (regions[index::count] for index in range(count)):
             if not (tiles := self._tiles(part, best.smoothed)):
@@ -100,7 +101,9 @@ class Search:
                 continue
             best = self._unsaturated(self._race(training, best), halves[0])
             if held_out := self._tiles(halves[1], best.smoothed):
-                evidence = Evidence(held_out, self.setting.variants, best.model.noise.order, self.rng)
+                evidence = Evidence(
+                    held_out, self.setting.variants, best.model.noise.order, self.rng
+                )
                 verdict = evidence.verdict(best.smoothed)
             if verdict.pvalue < CONCLUSIVE:
                 return best, verdict
@@ -128,7 +131,9 @@ class Search:
         evidence = Evidence(tiles, variants, order, self.rng)
         for places, steps in HEATS:
             clear = places is not None and runners[0].draw.share > CLEAR
-            runners = self._ranked(run_all(runners[:places], _QUICK_HEAT if clear else steps, self.mapper), evidence)
+            runners = self._ranked(
+                run_all(runners[:places], _QUICK_HEAT if clear else steps, self.mapper), evidence
+            )
             if self.order is None and runners[0].draw.share > CLEAR and variants.count > 1:
                 # Each order costs every variant more taps.
                 noise = runners[0].draw.lowest_noise(doubt=1)
@@ -137,7 +142,7 @@ class Search:
                     runners = run_all(runners, 3, self.mapper)
         if self.template is not None:
             return runners[0]
-        return with_best_shift(runners[0], evidence.skew, self.rng, self.mapper)
+        return with_best_shift(runners[0], evidence.skew, self.rng, self.mapper, thorough=True)
 
     def _ranked(self, runners: list[Ascent], evidence: Evidence) -> list[Ascent]:
         """By skew, which noise cannot fake. Among good fits to clear copies, the merit is finer."""
@@ -161,17 +166,23 @@ class Search:
                 signal = np.array([low, high])
             elif signal.max() < 0.7 * high and signal.min() > 0.7 * low:
                 break
-            ascent = ascent.restarted(self.rng, tiles=self._tiles(regions, 2 * signal)).run(
-                4, self.mapper
-            )
+            ascent.refit(self._tiles(regions, 2 * signal), self.mapper)
         return ascent
 
     def _settle_choices(self, ascent: Ascent) -> Ascent:
         """Settle what is discrete, the window's place and the noise's order, and then its level."""
         steps = self._settling_steps(ascent.run(2, self.mapper))
         ascent.run(steps, self.mapper)
-        if self.template is None:
-            ascent = with_best_shift(ascent, None, self.rng, self.mapper)
+        if self.template is None and self.setting.variants.count == 1:
+            tiles, order = ascent.tiles[:8], ascent.model.noise.order
+            evidence = cache(lambda: Evidence(tiles, self.setting.variants, order, self.rng))
+            ascent = with_best_shift(
+                ascent,
+                lambda signal: evidence().skew(signal),
+                self.rng,
+                self.mapper,
+                thorough=False,
+            )
         if self.order is None:
             # Faint copies pass for colour, so a high order proves little. Step down, then test.
             highest = ascent.model.noise.order
@@ -184,10 +195,8 @@ class Search:
                     ascent = ascent.restarted(self.rng, noise=needed).run(steps, self.mapper)
         if self.sigma is not None:
             found = ascent.converge(self.mapper, budget=4 * steps)
-            noise = found.model.noise
-            fixed = replace(
-                noise, sigma=max(self.sigma * noise.sigma / math.sqrt(found.noise_variance), 1e-3)
-            )
+            sigma = self.sigma * found.model.noise.sigma / math.sqrt(found.noise_variance)
+            fixed = replace(found.model.noise, sigma=max(sigma, FLOOR))
             ascent.setting = replace(
                 ascent.setting, known=replace(ascent.setting.known, noise=fixed)
             )

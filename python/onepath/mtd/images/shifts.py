@@ -23,17 +23,16 @@ _COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
 def with_best_shift(
-    ascent: Ascent, skew: Skew | None, rng: np.random.Generator, mapper: Mapper
+    ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mapper, *, thorough: bool
 ) -> Ascent:
-    """Slide the window for as long as that fits better. Faint copies need `skew` to tell."""
+    """Slide the window for as long as that fits better. For faint copies, `skew` tells that."""
+    if ascent.draw.filters.clarity < 1:  # the signal has faded away
+        return ascent
     if ascent.setting.variants.count > 1:
-        return ascent if skew is None else _centred(ascent, skew, rng, mapper)
+        return _centred(ascent, skew, rng, mapper)
     for _ in range(_MOST_MOVES):
-        clear = ascent.draw.share > CLEAR
-        if not clear and skew is None:
-            break
         signals = _promising_windows(ascent, mapper)
-        if not clear:
+        if thorough and ascent.draw.share <= CLEAR:
             signals += [ndimage.shift(ascent.smoothed, move, order=0) for move in _UNIT_MOVES]
         # A window with more energy gets the benefit of the doubt.
         if (better := _better(ascent, signals, skew, -2, rng, mapper)) is None:
@@ -49,7 +48,9 @@ def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mappe
         return [ndimage.shift(ascent.smoothed, move, mode="grid-constant") for move in moves]
 
     middle = (np.array(ascent.smoothed.shape) - 1) / 2
-    offsets = (middle - ndimage.center_of_mass(np.abs(ascent.smoothed) ** k + 1e-300) for k in (1, 2))
+    offsets = (
+        middle - ndimage.center_of_mass(np.abs(ascent.smoothed) ** k + 1e-300) for k in (1, 2)
+    )
     ascent = _better(ascent, moved(offsets), skew, 1, rng, mapper) or ascent
     for _ in range(2 * _MOST_MOVES):
         for moves in _COMPASS, _COMPASS @ [[0.5, 0.5], [-0.5, 0.5]]:
@@ -62,15 +63,20 @@ def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mappe
 
 
 def _better(
-    ascent: Ascent, signals: list[Floats], skew: Skew | None, caution: float, rng: np.random.Generator, mapper: Mapper
+    ascent: Ascent,
+    signals: list[Floats],
+    skew: Skew,
+    caution: float,
+    rng: np.random.Generator,
+    mapper: Mapper,
 ) -> Ascent | None:
-    """The best climb from these signals, if it beats the present one by `caution` times the doubt."""
+    """The best climb from these signals, if it gains more than `caution` times the doubt."""
     if not signals:
         return None
     clear = ascent.draw.share > CLEAR
     trials = [ascent, *(ascent.restarted(rng, signal=signal) for signal in signals)]
     run_all(trials, 4 if clear else 24, mapper)
-    if clear or skew is None:
+    if clear:
         values = [trial.draw.merit for trial in trials]
         values[0] += caution * math.sqrt(ascent.draw.sums.copies)
     else:
@@ -92,7 +98,8 @@ def _promising_windows(ascent: Ascent, mapper: Mapper) -> list[Floats]:
     signal, share = ascent.smoothed, ascent.draw.share
     margin = tuple(extent // 2 + 1 for extent in signal.shape)
     draws = [ascent.look(mapper, margin=margin).sums for _ in range(1 if share > CLEAR else 8)]
-    around = sum(sums.surroundings for sums in draws) / max(sum(sums.copies for sums in draws), 1)
+    around = np.sum([sums.surroundings for sums in draws], axis=0)
+    around /= max(sum(sums.copies for sums in draws), 1)
     inside = tuple(slice(reach, -reach) for reach in margin)
     # Far from the copy there is only noise, whose energy must not count.
     chance = 2 * np.median(

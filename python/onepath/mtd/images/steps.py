@@ -80,7 +80,9 @@ class Draw:
     def variance(self, prior: Floats) -> Floats:
         """Of each pixel of the signal, if positions were known."""
         down, across = map(_cosine_matrix, prior.shape)
-        if self._precision.size == 1 or prior.size > _MOST_DENSE:  # the cosines are nearly independent
+        if (
+            self._precision.size == 1 or prior.size > _MOST_DENSE
+        ):  # the cosines are nearly independent
             return np.asarray((down**2).T @ (1 / (self.information + 1 / prior)) @ across**2)
         basis = np.kron(down, across)
         impulses = np.eye(prior.size).reshape(-1, *prior.shape)
@@ -133,7 +135,9 @@ class Draw:
     def _past(self) -> Floats:
         """The sample may miss rare, large residuals. The exact sums bound it from below."""
         gram = self.sums.gram
-        ridge = self.innovation_sd**2 / 20 + max(self.sums.power / self.sums.pixels - 1.2 * gram[0, 0], 0)
+        ridge = self.innovation_sd**2 / 20 + max(
+            self.sums.power / self.sums.pixels - 1.2 * gram[0, 0], 0
+        )
         return np.asarray(gram[1:, 1:] + ridge * np.eye(len(gram) - 1))
 
     @cached_property

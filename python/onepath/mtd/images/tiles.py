@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from onepath import _core
 from onepath._arguments import Floats
@@ -18,6 +19,8 @@ Pixels: TypeAlias = NDArray[np.float32]
 _DEAD_RUN = 16
 #: In deviations beyond the signal's range: where heavy tails are cut, and where any are.
 _TIGHT, _LOOSE = 2.3, 6.0
+#: A few pixels together are hot if they lie this many times further out than the limits.
+_GROSS, _LARGEST_HOT_SPOT = 8, 4
 _BLOCKS = 8
 
 
@@ -58,6 +61,7 @@ def tile_of(view: Trace, units: Units, signal: Floats | None = None) -> Tile | N
     limits = _limits_for(sample, signal)
     clustered = _tame_lone_pixels(pixels, limits)
     if signal is None and clustered:  # what lies far out in many places may be a bright signal
+        sample = _thinned(Trace(pixels))
         low, high = 3 * np.quantile(sample, (0.0005, 0.9995)) - 2 * np.median(sample)
         limits = (min(limits[0], float(low)), max(limits[1], float(high)))
     elif signal is None:  # a search would take what is left of heavy tails for copies of a dot
@@ -115,7 +119,8 @@ def _tame_lone_pixels(pixels: Pixels, limits: tuple[float, float]) -> bool:
     Returns whether such pixels touch each other more often than independent noise would.
     """
     (low, high), centre = limits, sum(limits) / 2
-    rows, columns = np.unravel_index(np.flatnonzero((pixels > high) | (pixels < low)), pixels.shape)
+    beyond = (pixels > high) | (pixels < low)
+    rows, columns = np.unravel_index(np.flatnonzero(beyond), pixels.shape)
     near = np.zeros(len(rows), np.float32)
     for down, across in product((-1, 0, 1), repeat=2):
         if down or across:
@@ -124,6 +129,9 @@ def _tame_lone_pixels(pixels: Pixels, limits: tuple[float, float]) -> bool:
     values, reach = pixels[rows, columns] - centre, np.maximum(2 * near, high - centre)
     lone = near <= high - centre
     hot = lone & (np.abs(values) > 2 * reach)
+    if (gross := ~hot & (np.abs(values) > _GROSS * (high - centre))).any():
+        spots = ndimage.label(beyond, np.ones((3, 3)))[0][rows, columns]
+        hot |= gross & (np.bincount(spots)[spots] <= _LARGEST_HOT_SPOT)
     pixels[rows, columns] = np.where(hot, np.nan, centre + values.clip(-reach, reach))
     return bool(lone.sum() <= 0.7 * len(lone) * (1 - len(lone) / pixels.size) ** 8)
 
@@ -162,7 +170,7 @@ def _thinned(view: Trace) -> Floats:
     down = max(len(view.samples) // 90, 1)
     grid = np.s_[::down, :: max(view.samples.size // (down * 8192), 1)]
     values = view.samples[grid].astype(float)
-    return values[np.isfinite(values) & (True if view.valid is None else view.valid[grid])]
+    return np.asarray(values[np.isfinite(values) & (view.valid is None or view.valid[grid])])
 
 
 def _in_runs(pixels: Pixels) -> NDArray[np.bool_]:
@@ -191,7 +199,10 @@ def _flatten(pixels: Pixels) -> None:
     if used.sum() < 20:
         return
     # The mean of the middle half heeds neither outliers nor, much, how many copies a block has.
-    means = np.array([b[n // 4 : n - n // 4].mean() for b, n in zip(blocks[used], present[used], strict=True)], float)
+    means = np.array(
+        [b[n // 4 : n - n // 4].mean() for b, n in zip(blocks[used], present[used], strict=True)],
+        float,
+    )
     down, across = (np.vander(np.linspace(-1, 1, n), 3, increasing=True) for n in pixels.shape)
     centres = [
         axis[(2 * np.arange(count) + 1) * (len(axis) // count) // 2] for axis in (down, across)

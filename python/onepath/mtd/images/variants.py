@@ -43,7 +43,7 @@ class Variants:
 
     @property
     def angles(self) -> Floats:
-        return np.arange(self.count) * (360 / self.count)
+        return np.linspace(0, 360, self.count, endpoint=False)
 
     @cached_property
     def support(self) -> Floats:
@@ -70,7 +70,11 @@ class Variants:
         """Changes to a signal, less their part that only turns it: the data cannot tell that."""
         forms = self.of(signal)
         turning = forms[1 % self.count] - forms[-1]
-        return np.asarray(changes - np.multiply.outer(np.tensordot(changes, turning), turning) / (np.vdot(turning, turning) + 1e-300))
+        return np.asarray(
+            changes
+            - np.multiply.outer(np.tensordot(changes, turning), turning)
+            / (np.vdot(turning, turning) + 1e-300)
+        )
 
     @property
     def _quarters(self) -> range:
@@ -79,7 +83,7 @@ class Variants:
 
     @property
     def _offsets(self) -> Floats:
-        return np.indices(self.size) - (self.size[0] - 1) / 2
+        return np.asarray(np.indices(self.size) - (self.size[0] - 1) / 2, float)
 
     @cached_property
     def _matrix(self) -> Any:
