@@ -38,9 +38,8 @@ def fits(_):
         image = op.mtd.simulate(truth, (side, side), coverage=0.3, sigma=1, rng=0).data
         fit = partial(op.recover, image, truth.shape, **options)
         peer, one, two = in_turns(partial(signal.fftconvolve, image, truth), fit, 3)
-        print(
-            f"| L = {size}, {side}² {options or ''} | {one:.2f} s | {one / peer:.0f} | {one / two:.2f} |"
-        )
+        case = f"L = {size}, {side}² {options or ''}"
+        print(f"| {case} | {one:.2f} s | {one / peer:.0f} | {one / two:.2f} |")
 
 
 def turning_iteration(_):
@@ -55,9 +54,7 @@ def turning_iteration(_):
             seconds(partial(ascent.run, 1)),
             seconds(partial(signal.fftconvolve, image, truth)),
         )
-        print(
-            f"16 angles, L = 5, noise of order {order}: {taken * 1e3:.0f} ms, {taken / peer:.2f} of fftconvolve"
-        )
+        print(f"16 angles, order {order}: {taken * 1e3:.0f} ms, {taken / peer:.2f} of fftconvolve")
 
 
 def micrographs_on_disk(_):
@@ -86,7 +83,7 @@ def micrographs_on_disk(_):
                 cases.error(op.load(output).signal, truth),
             )
             print(
-                f"20 × 4096², {threads} thread(s): {taken:.1f} s, {run.stdout.split()[-1]} MB, error {error:.5f}"
+                f"{threads} thread(s): {taken:.1f} s, {run.stdout.split()[-1]} MB, error {error:.5f}"
             )
 
 

@@ -1,5 +1,6 @@
 """Views of the user's traces and images, in the form that the core reads."""
 
+import mmap
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +21,14 @@ class Trace(NamedTuple):
 
     def cut(self, begin: int, end: int | None) -> "Trace":
         return Trace(self.samples[begin:end], None if self.valid is None else self.valid[begin:end])
+
+    def release(self) -> None:
+        """Let the system take back the pages of a read-only memory map, until the next read."""
+        owner = self.samples
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        if isinstance(owner, np.memmap) and owner.mode == "r" and isinstance(owner.base, mmap.mmap):
+            owner.base.madvise(mmap.MADV_DONTNEED)
 
     def thinned(self, step: int) -> NDArray[Any]:
         """The usable samples of every `step`-th short run, or row of an image."""

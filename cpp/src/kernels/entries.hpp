@@ -22,7 +22,8 @@ void heat_bath_uniform(const CellRow&, float empty_weight);
 CellSums heat_bath_weighted(const CellRow&, const SiteField&, void* workspace);
 void image_filter(const ImageFilter&);
 void image_fill_missing(float* residual, float* innovations, float* observed, Index count);
-float image_score(const float* innovations, const float* observed, Index pitch, Window whitened);
+void image_variant_weights(const float* innovations, const float* observed, Index pitch,
+                           const Variants&, float* weights);
 void image_subtract(float* plane, Index pitch, Window);
 void image_gather(const float* plane, const float* observed, Index pitch, Window sums);
 ImageTotals image_products(const float* innovations, const float* observed, const float* residual,

@@ -97,12 +97,28 @@ void image_fill_missing(float* residual, float* innovations, float* observed, In
   }
 }
 
-float image_score(const float* innovations, const float* observed, Index pitch, Window whitened) {
-  V sum = {};
-  for_each_vector(whitened, pitch, [&](Index t, const float* tap) ONEPATH_INLINE_LAMBDA {
-    sum += (load(innovations + t) - 0.5f * load(tap) * load(observed + t)) * load(tap);
-  });
-  return total_of(sum);
+void image_variant_weights(const float* innovations, const float* observed, Index pitch,
+                           const Variants& variants, float* weights) {
+  V peak = broadcast(-__builtin_inff());
+  for (Index k = 0; k < variants.count; k += n) {
+    V matches = {}, energies = {};
+    const float* taps = variants.taps + k;
+    for (Index r = 0; r < variants.rows; ++r) {
+      for (Index t = r * pitch; t < r * pitch + variants.columns; ++t, taps += variants.pitch) {
+        const V tap = load(taps);
+        matches += innovations[t] * tap;
+        energies += observed[t] * tap * tap;
+      }
+    }
+    const auto exists =
+        lane_indices<std::int32_t>() < static_cast<std::int32_t>(variants.count - k);
+    const V scores = exists ? 1.44269504f * (matches - energies / 2) : -__builtin_inff();
+    store(weights + k, scores);
+    peak = larger(peak, scores);
+  }
+  const float highest = fold_lanes(peak, [](auto a, auto b) { return larger(a, b); });
+  for (Index k = 0; k < variants.count; k += n)
+    store(weights + k, small_power(load(weights + k) - highest));
 }
 
 void image_subtract(float* plane, Index pitch, Window window) {

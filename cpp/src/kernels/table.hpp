@@ -155,6 +155,12 @@ struct Window {
   Index pitch, rows, columns;
 };
 
+/// Whitened variants, with pixel j of variant k at taps[j · pitch + k]. The pitch is whole vectors.
+struct Variants {
+  const float* taps;
+  Index pitch, count, rows, columns;
+};
+
 struct ImageTotals {
   double observed, residual, power, energy;
 };
@@ -164,7 +170,9 @@ struct ImageTable {
   void (*filter)(const ImageFilter&);
   /// Replaces NaN by zero, and marks with 1 or 0 where the innovations had none.
   void (*fill_missing)(float* residual, float* innovations, float* observed, Index count);
-  float (*score)(const float* innovations, const float* observed, Index pitch, Window whitened);
+  /// The variants' likelihoods at one site, relative to the largest.
+  void (*variant_weights)(const float* innovations, const float* observed, Index pitch,
+                          const Variants&, float* weights);
   void (*subtract)(float* plane, Index pitch, Window);
   void (*gather)(const float* plane, const float* observed, Index pitch, Window sums);
   ImageTotals (*products)(const float* innovations, const float* observed, const float* residual,

@@ -156,26 +156,27 @@ void admit_best_first(HardCore& chain, SiteWeights weights, const ImageModel& mo
 }
 
 std::vector<std::int64_t> draw_variants(const Planes& planes, const ImageModel& model,
-                                        Windows& whitened, const HardCore& chain,
-                                        std::span<const Site> anchors) {
-  std::vector<std::int64_t> variants(anchors.size());
-  if (model.variant_count() == 1) return variants;
+                                        const HardCore& chain, std::span<const Site> anchors) {
+  std::vector<std::int64_t> drawn(anchors.size());
+  const std::int64_t count = model.variant_count(), pitch = round_up(count, max_lanes);
+  if (count == 1) return drawn;
+  const Shape support = model.support();
+  Floats taps(support.area() * pitch), weights(pitch);
+  for (std::int64_t i = 0; i < std::ssize(model.whitened); ++i) {
+    taps[i % support.area() * pitch + i / support.area()] = static_cast<float>(model.whitened[i]);
+  }
+  const kernels::Variants variants{taps.data(), pitch, count, support.rows, support.columns};
   const Floats uniforms = chain.uniforms(std::ssize(anchors));
-  Floats weights(model.variant_count());
   for (std::size_t i = 0; i < anchors.size(); ++i) {
     const std::int64_t first = planes.at({anchors[i].row, anchors[i].column - model.order});
-    for (std::int64_t k = 0; k < std::ssize(weights); ++k) {
-      weights[k] = kernel_table().images.score(planes.innovations + first, planes.observed + first,
-                                               planes.pitch(), whitened[k]);
-    }
-    const float peak = std::ranges::max(weights);
-    float total = 0;
-    for (float& weight : weights)
-      weight = total += weight > peak - 20 ? std::exp(weight - peak) : 0;
-    variants[i] =
-        std::lower_bound(weights.begin(), weights.end() - 1, uniforms[i] * total) - weights.begin();
+    kernel_table().images.variant_weights(planes.innovations + first, planes.observed + first,
+                                          planes.pitch(), variants, weights.data());
+    std::partial_sum(weights.begin(), weights.begin() + count, weights.begin());
+    const float target = uniforms[i] * weights[count - 1];
+    drawn[i] = std::count_if(weights.begin(), weights.begin() + count - 1,
+                             [=](float sum) { return sum < target; });
   }
-  return variants;
+  return drawn;
 }
 
 void add_noise_sums(Planes& planes, int order, ImageSums& sums) {
@@ -293,7 +294,7 @@ ImageSums sample_copies(const Image& image, const ImageModel& model, HardCore& c
   sums.anchors = anchors();
   const std::int64_t count = model.variant_count();
   Windows variants(count, size, model.variants), whitened(count, support, model.whitened);
-  sums.variants = draw_variants(planes, model, whitened, chain, sums.anchors);
+  sums.variants = draw_variants(planes, model, chain, sums.anchors);
 
   const auto& images = kernel_table().images;
   const auto for_each_copy = [&](auto visit) {

@@ -111,8 +111,8 @@ class Ascent:
         """Average ever longer stretches, until the halves of one agree within the error."""
         models: list[Model] = []
         # The fainter the copies, the more steps it takes to average the draws' own noise away.
-        share = self.run(2, mapper).draw.share
-        rows, length = [], max(2, round(25 * math.sqrt(1 / share - 1)))
+        share = self.run(1, mapper).draw.share
+        rows, length = [], max(1, round(25 * math.sqrt(1 / share - 1)))
         if self.draw.filters.clarity < 0.1:  # the signal has faded away
             budget = 12
         while True:

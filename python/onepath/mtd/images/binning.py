@@ -25,6 +25,7 @@ def binned(image: ArrayLike, factor: int, *, threads: int | None = None) -> Pixe
     rows, columns = np.floor_divide(view.samples.shape, factor)
     whole = np.s_[: rows * factor, : columns * factor]
     pixels, level = without_blemishes(view)
+    view.release()
     pixels, missing = pixels[whole], np.isnan(pixels[whole])
     pixels[missing] = 0
 

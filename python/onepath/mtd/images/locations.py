@@ -40,6 +40,7 @@ def locate_in_images(
         for index, image in enumerate(images):
             for found in mapper(find, regions_of([image], usual_area(size), size)):
                 parts += [(*found, np.full(len(found[0]), index))] if found else []
+            image.release()
     positions, probability, amplitude, angle, recording = map(
         np.concatenate, zip(*parts, strict=True)
     )

@@ -1,7 +1,7 @@
 """The course of a fit: search on half of the pixels, test on the other half, finish on all."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -23,6 +23,7 @@ from onepath.mtd.verdict import Verdict
 
 #: The most pixels that are searched, and that are in memory at a time afterwards.
 _MOST_SEARCHED, _BATCH = 1 << 23, 1 << 24
+_RUN = 8
 #: The steps of a later heat, if the copies are clear.
 _QUICK_HEAT = 5
 
@@ -63,7 +64,9 @@ class Search:
         setting = replace(self.setting, portion=1 / count)
         batches: list[Batch] = []
         budget = 600 if verdict.pvalue < 0.3 else 200
-        for part in (regions[index::count] for index in range(count)):
+        for index in range(count):
+            # Neighbouring regions share their rows' pages, so they go into one batch.
+            part = [region for i, region in enumerate(regions) if i // _RUN % count == index]
             if not (tiles := self._tiles(part, best.smoothed)):
                 continue
             best = Ascent(
@@ -210,9 +213,9 @@ class Search:
         return regions_of(self.images, area, self.setting.variants.size)
 
     def _tiles(self, regions: list[Region], signal: Floats | None) -> list[Tile]:
-        tiles: Iterator[Tile | None] = iter(
-            self.mapper(lambda region: tile_of(region.view, self.units, signal), regions)
-        )
+        tiles = list(self.mapper(lambda region: tile_of(region.view, self.units, signal), regions))
+        for image in self.images:
+            image.release()
         return [tile for tile in tiles if tile is not None]
 
 

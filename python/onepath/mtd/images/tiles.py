@@ -193,16 +193,18 @@ def _flatten(pixels: Pixels) -> None:
         return
     rows, columns = np.floor_divide(pixels.shape, count)
     blocks = pixels[: rows * count, : columns * count].reshape(count, rows, count, columns)
-    blocks = np.sort(blocks[:, :: rows // 32 + 1].swapaxes(1, 2).reshape(count**2, -1))
+    blocks = blocks[:, :: rows // 33 + 1, :, :: columns // 33 + 1]
+    blocks = np.sort(blocks.swapaxes(1, 2).reshape(count**2, -1))
     present = (blocks == blocks).sum(axis=1)
     used = present > blocks.shape[1] / 4
     if used.sum() < 20:
         return
     # The mean of the middle half heeds neither outliers nor, much, how many copies a block has.
-    means = np.array(
-        [b[n // 4 : n - n // 4].mean() for b, n in zip(blocks[used], present[used], strict=True)],
-        float,
+    middle = (
+        np.abs(np.arange(blocks.shape[1]) + 0.5 - present[used, None] / 2)
+        <= present[used, None] / 4
     )
+    means = blocks[used].mean(axis=1, where=middle).astype(float)
     down, across = (np.vander(np.linspace(-1, 1, n), 3, increasing=True) for n in pixels.shape)
     centres = [
         axis[(2 * np.arange(count) + 1) * (len(axis) // count) // 2] for axis in (down, across)
