@@ -45,7 +45,7 @@ def fits(_):
 def turning_iteration(_):
     truth, image, _ = pictures.micrograph(0, pictures.motif(np.random.default_rng(0), (5, 5)))
     regions = regions_of(traces_of(image, ndim=2), usual_area((5, 5)), (5, 5))
-    tiles = [tile_of(region.view, Units(1), truth) for region in regions]
+    tiles = [tile_of(region.view, Units((5, 5)), truth) for region in regions]
     for order in (0, 3):
         model = from_template(truth, 0.3, ImageNoise(np.zeros(2 * order * (order + 1)), 1))
         setting = Setting(Variants((5, 5), 16), Known(), lambda: None)
@@ -83,7 +83,7 @@ def micrographs_on_disk(_):
                 cases.error(op.load(output).signal, truth),
             )
             print(
-                f"{threads} thread(s): {taken:.1f} s, {run.stdout.split()[-1]} MB, error {error:.5f}"
+                f"{threads} threads: {taken:.1f} s, {run.stdout.split()[-1]} MB, error {error:.5f}"
             )
 
 

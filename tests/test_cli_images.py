@@ -63,9 +63,14 @@ def test_stacks(tmp_path):
     stack = np.stack([GREY, GREY + 1, GREY + 2, GREY + 3, GREY + 4]).astype(np.float32)
     mrcfile.write(tmp_path / "a.mrcs", stack, voxel_size=1.5)
     tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True)
-    for name in ("a.mrcs", "a.tif"):
+    tifffile.imwrite(tmp_path / "b.tif", stack, imagej=True, truncate=True)
+    tifffile.imwrite(tmp_path / "c.tif", stack, volumetric=True, photometric="minisblack")
+    for name in ("a.mrcs", "a.tif", "b.tif", "c.tif"):
         np.testing.assert_array_equal(read_images(tmp_path / name).images, stack)
     assert read_images(tmp_path / "a.mrcs").pixel_size == 1.5
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:2000])
+    with pytest.raises(ValueError, match="truncated"):
+        read_images(tmp_path / "a.tif")
 
 
 @pytest.mark.skipif(not cases.DATA.exists(), reason="the real images are not here")

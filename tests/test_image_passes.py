@@ -82,7 +82,7 @@ def test_sums_match_their_definition(size, order, angles):
     assert len(drawn["history"]) > 3
     assert sums.pixels == seen.sum()
     expected = [left[seen].sum(), (left[seen] ** 2).sum(), np.nansum(whitened**2)]
-    assert [sums.residual[0], sums.power, sums.energy] == pytest.approx(
+    assert [sums.residual[0], sums.power[0], sums.energy] == pytest.approx(
         expected, rel=1e-4, abs=1e-2
     )
 

@@ -72,6 +72,13 @@ def test_an_image_without_noise():
     assert cases.error(op.recover(image, (5, 5)).signal, truth) < 1e-3
 
 
+@pytest.mark.parametrize("sigma", [0, 0.03, 0.3])
+def test_smooth_and_crowded_copies_are_not_taken_for_noise(sigma):
+    blob = 3 * np.exp(-((np.indices((8, 8)) - 3.5) ** 2).sum(axis=0) / 8)
+    image = pictures.micrograph(0, blob, side=300, sigma=sigma, coverage=0.5)[1]
+    assert cases.error(op.recover(image, (8, 8)).signal, blob) < 0.001 + sigma / 20
+
+
 @pytest.mark.parametrize("kind", pictures.NOISES)
 def test_noise_alone_is_not_detected(kind):
     fit = op.recover(pictures.NOISES[kind](np.random.default_rng(0), (160, 160)), (5, 5))
@@ -128,6 +135,9 @@ def spoiled(image, rng):
     return {
         "hot pixels": hot,
         "dead border": border,
+        "coarse with a dead border": np.where(border == 0, 0, np.rint(2 * image) / 2 + 50),
+        "dust": image + np.pad(np.full((35, 35), 300), (50, 165)),
+        "blemish": np.where(np.pad(np.ones((3, 3)), (50, 197)), 5000, image),
         "scattered NaN": scattered,
         "mask": np.ma.masked_array(
             np.where(border == 0, rng.normal(0, 99, image.shape), image), border == 0
@@ -158,7 +168,25 @@ def test_hot_pixels_and_a_dead_border_alone_are_not_detected():
     for kind in ("hot pixels", "dead border"):
         fit = op.recover(images[kind], (5, 5))
         assert not fit.detected
-        assert "dead or hot" in fit.warnings[-1]
+        assert "dead, hot" in fit.warnings[-1]
+
+
+def test_an_image_that_is_half_dead(clear):
+    truth, image, _, clean = clear
+    fit = op.recover(np.triu(image + 100), (6, 9))
+    assert [fit.baseline, fit.noise_sd] == pytest.approx([100, 0.5], abs=0.03)
+    assert cases.error(fit.signal, truth) < 2 * cases.error(clean.signal, truth)
+
+
+def test_a_wrong_size_or_gain_gets_a_warning(clear):
+    _, image, _, fit = clear
+    assert fit.warnings == ()
+    assert "Raise size" in op.recover(image, (4, 6)).warnings[0]
+    assert "differ in gain" in op.recover([image, 3 * image], (6, 9)).warnings[-1]
+    blob = 3 * np.exp(-((np.indices((8, 8)) - 3.5) ** 2).sum(axis=0) / 8)
+    assert (
+        "Lower size" in op.recover(pictures.micrograph(0, blob, side=300)[1], (16, 16)).warnings[0]
+    )
 
 
 def test_batches_give_the_fit_of_the_whole(monkeypatch):
@@ -188,7 +216,9 @@ def test_moments_from_data_and_from_a_saved_accumulator(tmp_path):
     assert fit.coverage == pytest.approx(0.3, abs=0.03)
     assert against_the_oracle(fit, truth, image, anchors) < 2
     mtd.autocorrelations(image, (4, 6)).save(tmp_path / "sums.npz")
-    assert (op.recover(op.load(tmp_path / "sums.npz")).signal == fit.signal).all()
+    for other in (op.load(tmp_path / "sums.npz"), image + np.linspace(0, 9, 600)):
+        again = op.recover(other, (4, 6), method="moments")
+        assert np.abs(again.signal - fit.signal).max() < fit.stderr.mean()
     assert cases.error(op.recover(image, (4, 6), method="patch-moments").signal, truth) < 0.1
     assert mtd.subsample(image, (4, 6)).activity == pytest.approx(fit.activity, rel=0.2)
 
@@ -208,6 +238,8 @@ def test_binning_keeps_slow_waves_and_drops_fast_ones():
     slow = 9 + np.cos(2 * np.pi * (rows / 40 + columns / 30))
     small = mtd.binned(slow + np.cos(2 * np.pi * rows * 0.4), 3)
     np.testing.assert_allclose(small, slow[:120:3, :90:3], atol=1e-4)
+    image = quick(sigma=0.3)[1]
+    np.testing.assert_allclose(mtd.binned(image, 1), image, atol=1e-5)
 
 
 NOISE = np.random.default_rng(0).standard_normal((60, 60))

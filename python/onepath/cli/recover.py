@@ -137,6 +137,8 @@ def _images(
     options: dict[str, Any],
 ) -> tuple[list[Any], list[str]]:
     """The images and their names. Sets the options that come from files."""
+    import numpy as np
+
     from onepath.io.images import read_images
 
     images, names, pixel_sizes = [], [], []
@@ -157,5 +159,12 @@ def _images(
         options["pixel_size"] = pixel_sizes[0]
     if options["pixel_size"] is not None:
         options["pixel_size"] *= binning
-    options["start"] = read_images(start).images[0] if start else None
+    starts = read_images(start).images if start else [None]
+    if len(starts) > 1:
+        raise ValueError(f"--start takes one image, but {start} has {len(starts)}")
+    options["start"] = starts[0]
+    if binning > 1 and all(min(np.subtract(image.shape, options["size"])) < 0 for image in images):
+        raise ValueError(
+            f"after --bin {binning} no image is as large as --size, which counts binned pixels"
+        )
     return images, names

@@ -1,5 +1,6 @@
 """Micrographs in MRC, TIFF, PNG and NumPy files."""
 
+import logging
 import struct
 import warnings
 import zlib
@@ -67,7 +68,7 @@ def _read_mrc(path: Path, *, stack: bool) -> tuple[NDArray[Any], float | None]:
     opener = mrcfile.open if path.suffix.lower() in (".gz", ".bz2") else mrcfile.mmap
     try:
         with (
-            warnings.catch_warnings(record=True, action="always") as complaints,
+            warnings.catch_warnings(action="ignore"),
             opener(path, permissive=True) as file,
         ):
             header, data = file.header, file.data
@@ -77,8 +78,11 @@ def _read_mrc(path: Path, *, stack: bool) -> tuple[NDArray[Any], float | None]:
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path} cannot be read as MRC: {error}") from None
     if data is None:
-        causes = "; ".join(str(complaint.message) for complaint in complaints)
-        raise ValueError(f"{path} is truncated or is not an MRC file: {causes}")
+        promised = f"{header.nx} × {header.ny} × {header.nz} values of mode {header.mode}"
+        raise ValueError(
+            f"{path} is truncated or is not an MRC file: its {path.stat().st_size:,} bytes do not "
+            f"hold the {promised} that its header names"
+        )
     if data.dtype.kind == "c":
         raise ValueError(
             f"{path} is complex (MRC mode {header.mode}): a transform, not a micrograph"
@@ -93,28 +97,38 @@ def _read_mrc(path: Path, *, stack: bool) -> tuple[NDArray[Any], float | None]:
 
 def _read_tiff(path: Path) -> list[NDArray[Any]]:
     import tifffile
-    from PIL import Image
+    from PIL import Image, ImageSequence
 
-    def pixels(page: Any) -> NDArray[Any]:
-        if page.compression in tifffile.TIFF.DECOMPRESSORS and page.photometric != 3:
-            return np.asarray(
-                np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
-            )
-        with Image.open(path) as file:  # it has LZW and palettes, but not float64
-            file.seek(page.index)
-            return _pixels(file)
+    def refuse(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:  # tifffile would go on with the frames that it has
+            raise ValueError(record.getMessage())
+        return False
 
-    images: list[NDArray[Any]] = []
+    def frames(series: Any) -> NDArray[Any]:
+        shape, axes = series.shape, series.axes
+        if "S" not in axes:
+            return np.asarray(series.asarray().reshape(-1, *shape[-2:]))
+        pixels = np.moveaxis(series.asarray(), axes.index("S"), -1)
+        return np.asarray(pixels.reshape(-1, *pixels.shape[-3:]))
+
+    logging.getLogger("tifffile").addFilter(refuse)
     try:
         with tifffile.TiffFile(path) as file:
-            for page in file.series[0].pages if len(file.series) == 1 else file.pages:
-                images.append(pixels(page.aspage() if page else page))
+            page = file.pages.first
+            if (
+                page.compression in tifffile.TIFF.DECOMPRESSORS
+                and page.photometric != tifffile.PHOTOMETRIC.PALETTE
+            ):
+                images = [image for series in file.series for image in frames(series)]
+            else:
+                with Image.open(path) as other:  # it has LZW and palettes, but not float64
+                    images = list(map(_pixels, ImageSequence.Iterator(other)))
     except (OSError, ValueError, IndexError, RuntimeError, zlib.error, struct.error) as error:
         if isinstance(error, OSError) and error.errno:
             raise
         raise ValueError(f"{path} is truncated or cannot be read as TIFF: {error}") from None
-    if not images:
-        raise ValueError(f"{path} is truncated, or holds no image")
+    finally:
+        logging.getLogger("tifffile").removeFilter(refuse)
     return [real_array(str(path), _grey(image, path)) for image in images]
 
 

@@ -272,7 +272,7 @@ def _simplest_adequate(
 def _doubts(problem: MomentProblem, verdict: Verdict, match: Match, spread: float) -> Iterator[str]:
     if problem.options.order == 2:
         yield "Second moments do not determine a signal: this is one of many that fit them."
-    elif verdict.tiles < LEAST_TILES:
+    elif verdict.too_little:
         yield "There is too little data, for this size, to test the signal from its moments."
     elif not verdict.detected:
         yield from not_detected(verdict, "signal")

@@ -1,6 +1,5 @@
 """``recover``: from the user's arguments to a search, and from its outcome to a result."""
 
-import warnings
 from collections.abc import Callable
 from typing import Literal
 
@@ -18,21 +17,20 @@ from onepath._arguments import (
 )
 from onepath._blas import serial_blas
 from onepath._traces import Data, Trace
-from onepath.mtd.encoding import patches
+from onepath.mtd.data_moments import moments_of
 from onepath.mtd.images.recovery import recover_image
 from onepath.mtd.model import Known
 from onepath.mtd.moment_recovery import check_fit_is_affordable, recover_from_moments
 from onepath.mtd.options import Options, checked_options
 from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
 from onepath.mtd.passes import Passes
-from onepath.mtd.patch_moments import moments
 from onepath.mtd.preparation import prepare
 from onepath.mtd.progress import Progress
 from onepath.mtd.recording import check_size_fits, traces_of
 from onepath.mtd.report import report
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Search
-from onepath.mtd.shift_moments import Autocorrelations, autocorrelations
+from onepath.mtd.shift_moments import Autocorrelations
 from onepath.mtd.tensors import MomentSource
 
 #: Each step of a fit solves a dense system of this many unknowns.
@@ -117,11 +115,8 @@ def recover(
     options = checked_options(
         extents, method, order, sigma, activity, noise, baseline, rotations, rate, pixel_size
     )
-    threads, generator, tracker = (
-        thread_count(threads),
-        np.random.default_rng(rng),
-        Progress(progress),
-    )
+    threads, generator = thread_count(threads), np.random.default_rng(rng)
+    tracker = Progress(progress)
     template = None if start is None else motif("start", start)
     if template is not None and template.shape != extents:
         raise ValueError(
@@ -142,7 +137,7 @@ def recover(
         if method == "likelihood":
             by_likelihood = _recover_waveform if len(extents) == 1 else recover_image
             return by_likelihood(traces, options, template, generator, tracker, threads)
-        source = _moments_of(traces, options, threads)
+        source = moments_of(traces, options, threads)
         return recover_from_moments(source, options, template, generator, tracker, traces=traces)
 
 
@@ -157,40 +152,6 @@ def _check_source(source: MomentSource, size: Size, options: Options, valid: obj
         raise ValueError(
             f"the fit needs order {options.order}, but the moments stop at {source.order}"
         )
-
-
-def _moments_of(traces: list[Trace], options: Options, threads: int) -> MomentSource:
-    arrays = [
-        np.ma.MaskedArray(samples, ~valid) if valid is not None else samples
-        for samples, valid in traces
-    ]
-    size, shifts = options.shape, _level_shifts(traces) if options.baseline is None else None
-    # Each copy is made when it is needed.
-    levelled = iter(arrays) if shifts is None else map(np.subtract, arrays, shifts)
-    if options.method == "patch-moments":
-        blocks = (
-            patches(array, size) for array in levelled if min(np.divide(array.shape, size)) >= 1
-        )
-        return moments(blocks, options.order, threads=threads)
-    if shifts is None:
-        return autocorrelations(arrays, size, threads=threads)
-    found = autocorrelations(iter(()), size)
-    for array in levelled:
-        found.update(array, threads=threads)
-    return found
-
-
-def _level_shifts(traces: list[Trace]) -> Floats | None:
-    """What brings the recordings to one level, if they differ far more than their own halves do."""
-    if len(traces) == 1:
-        return None
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # for empty halves
-        parts = (np.array_split(t.thinned(t.samples.size >> 20 | 1), 2) for t in traces)
-        means = np.array([[np.nanmean(half, dtype=float) for half in halves] for halves in parts])
-        levels = np.nanmean(means, axis=1)
-        if not np.nanvar(levels) > 4 * np.nanmean(np.diff(means) ** 2):
-            return None
-    return np.asarray(np.nan_to_num(levels - np.nanmean(levels)))
 
 
 def _recover_waveform(

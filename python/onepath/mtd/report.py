@@ -11,7 +11,7 @@ from onepath.mtd.options import Options
 from onepath.mtd.passes import Passes
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome
-from onepath.mtd.verdict import LEAST_TILES, Verdict
+from onepath.mtd.verdict import Verdict
 
 #: In noise variances: how far the plain average must lie from the fit to be preferred.
 _DISAGREEMENT = 10
@@ -122,7 +122,7 @@ def _likeness(first: Floats, second: Floats) -> float:
 def _doubts_on_fit(outcome: Outcome, scores: Floats, sigma: float | None) -> Iterator[str]:
     verdict, estimate = outcome.verdict, outcome.estimate
     noise_sd = estimate.noise_sd * estimate.problem.passes.recording.scale
-    if verdict.tiles < LEAST_TILES:
+    if verdict.too_little:
         yield "The recording is too short to test the waveform; that takes about 60 times its size."
     elif not verdict.detected:
         yield from not_detected(verdict)
@@ -130,7 +130,7 @@ def _doubts_on_fit(outcome: Outcome, scores: Floats, sigma: float | None) -> Ite
         yield "Half of the data gave another waveform than all of it. Look for artefacts."
     elif not outcome.converged:
         yield "The fit did not converge, so the waveform may be less accurate than stderr says."
-    if verdict.tiles >= LEAST_TILES and _misled_by_noise(estimate, scores):
+    if not verdict.too_little and _misled_by_noise(estimate, scores):
         yield (
             "The noise seems skewed, spiky or of changing loudness, which can distort a waveform. "
             "Mask the loud stretches, or clip the outliers."

@@ -28,7 +28,7 @@ from onepath.mtd.passes import Passes
 from onepath.mtd.recording import Recording
 
 SIGNIFICANCE = 0.01
-#: Fewer coin flips than this cannot reach that significance.
+#: Fewer coin flips than this have next to no chance of that significance.
 LEAST_TILES = 10
 _BATCH = 1 << 18
 _TRAINING_BATCHES = 16
@@ -43,6 +43,10 @@ class Verdict:
     @property
     def detected(self) -> bool:
         return self.pvalue < SIGNIFICANCE
+
+    @property
+    def too_little(self) -> bool:
+        return self.tiles < LEAST_TILES and not self.detected
 
 
 def judge(training: Passes, held_out: Recording, model: Model, rng: np.random.Generator) -> Verdict:

@@ -35,13 +35,13 @@ class Setting:
 
 @dataclass(frozen=True, eq=False)
 class Average:
-    """The mean of a stretch of iterates. The model's baseline is in the data's units."""
+    """The mean of a stretch of iterates."""
 
     model: Model
     variance: Floats  #: of the signal, as an estimate
     coverage: float
     noise_variance: float
-    pixels: float
+    loudness: Floats  #: of the noise, in each tile that is large enough to tell
     settled: bool
 
 
@@ -119,7 +119,7 @@ class Ascent:
             while len(models) < min(3 * length, budget):
                 models.append(self._step(mapper))
                 sums = self.draw.sums
-                rows.append((sums.copies / sums.pixels, max(sums.power / sums.pixels, FLOOR**2)))
+                rows.append((sums.copies / sums.pixels, sums.variance))
             kept = len(models) * 2 // 3
             signals = np.array([model.signal for model in models[-kept:]])
             moves = self.setting.variants.without_turning(
@@ -135,7 +135,7 @@ class Ascent:
         density, noise_variance = np.mean(rows[-kept:], axis=0)
         coverage = min(density * signals[0].size, 1)
         return Average(
-            self.model, variance, coverage, noise_variance, self.draw.sums.pixels, bool(settled)
+            self.model, variance, coverage, noise_variance, self.draw.sums.loudness, bool(settled)
         )
 
     @property

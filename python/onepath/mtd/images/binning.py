@@ -6,7 +6,8 @@ from scipy import fft
 
 from onepath._arguments import check_fits, thread_count, whole_number
 from onepath._traces import trace_of
-from onepath.mtd.images.tiles import Pixels, without_blemishes
+from onepath.mtd.images.blemishes import Pixels
+from onepath.mtd.images.tiles import Units, tile_of
 
 
 def binned(image: ArrayLike, factor: int, *, threads: int | None = None) -> Pixels:
@@ -24,7 +25,12 @@ def binned(image: ArrayLike, factor: int, *, threads: int | None = None) -> Pixe
     check_fits((factor, factor), view.samples.shape)
     rows, columns = np.floor_divide(view.samples.shape, factor)
     whole = np.s_[: rows * factor, : columns * factor]
-    pixels, level = without_blemishes(view)
+    tile = tile_of(view, Units((4 * factor,) * 2), clip=False, flatten=False)
+    if tile is None:  # constant, or all missing
+        return np.where(view.valid is None or view.valid, view.samples, np.nan)[whole][
+            ::factor, ::factor
+        ].astype(np.float32)
+    pixels, level = tile.pixels, tile.level
     view.release()
     pixels, missing = pixels[whole], np.isnan(pixels[whole])
     pixels[missing] = 0

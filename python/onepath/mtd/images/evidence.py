@@ -7,8 +7,9 @@ import numpy as np
 from scipy import fft
 
 from onepath._arguments import Floats, Size
+from onepath.mtd.images.blemishes import Pixels
 from onepath.mtd.images.noise import ImageNoise
-from onepath.mtd.images.tiles import Pixels, Tile
+from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import Variants
 from onepath.mtd.verdict import Verdict, centred, dithered, normal_scores, odd_sums, verdict_of
 

@@ -34,7 +34,7 @@ def locate_in_images(
     noise = ImageNoise(fit.noise_ar, fit.innovation_sd / scale)
     model = Model(fit.template / scale, 0, fit.activity, noise)
     filters = Filters(model, Variants(size, fit.options.rotations or 1))
-    find = partial(_copies_within, filters, Units(scale, fit.options.baseline), threshold)
+    find = partial(_copies_within, filters, Units(size, scale, fit.options.baseline), threshold)
     parts = [(np.empty((0, 2), np.int64), *np.empty((3, 0)), np.empty(0, np.int64))]
     with thread_map(threads) as mapper:
         for index, image in enumerate(images):

@@ -11,7 +11,8 @@ from scipy import fft
 
 from onepath import _core
 from onepath._arguments import Floats, Size
-from onepath.mtd.images.tiles import Pixels
+from onepath.mtd.images.blemishes import Pixels
+from onepath.mtd.images.noise import FLOOR
 from onepath.mtd.images.variants import Variants
 from onepath.mtd.model import Model
 
@@ -21,11 +22,11 @@ _MOST_DIRECT_TAPS = 640
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """See ``ImageSums`` in the C++. The first two have an entry for each tile."""
+    """See ``ImageSums`` in the C++. The first three have an entry for each tile."""
 
     observed: Floats
     residual: Floats
-    power: float
+    power: Floats
     energy: float
     expected: float  #: copies, by the posterior
     expected_a_priori: float
@@ -39,6 +40,16 @@ class Sums:
     @cached_property
     def pixels(self) -> float:
         return max(float(self.observed.sum()), 1.0)
+
+    @property
+    def variance(self) -> float:
+        return max(float(self.power.sum()) / self.pixels, FLOOR**2)
+
+    @property
+    def loudness(self) -> Floats:
+        """The noise's deviation in each large tile. Below a quarter of the data's, it is that."""
+        large = self.observed > 500
+        return np.asarray(np.sqrt(self.power[large] / self.observed[large]).clip(min=0.25))
 
     @cached_property
     def copies(self) -> float:
@@ -155,8 +166,8 @@ def new_chain(pixels: Pixels, size: Size, seed: int) -> _core.HardCore:
 
 def added(parts: list[dict[str, NDArray[Any]]], filters: Filters, margin: Size = (0, 0)) -> Sums:
     totals = np.transpose([part["totals"] for part in parts])
-    observed, residual = totals[:2]
-    power, energy, expected, a_priori, slope = totals[2:].sum(axis=1)
+    observed, residual, power = totals[:3]
+    energy, expected, a_priori, slope = totals[3:].sum(axis=1)
     order, taps = filters.model.noise.order, filters.whitener.size
 
     def total(name: str) -> Floats:

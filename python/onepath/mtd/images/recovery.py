@@ -19,7 +19,6 @@ from onepath.mtd.progress import Progress
 from onepath.mtd.recording import finite_range
 from onepath.mtd.report import not_detected, sigma_doubts
 from onepath.mtd.result import Recovery
-from onepath.mtd.verdict import LEAST_TILES
 
 MAX_SIDE = 128
 
@@ -37,19 +36,13 @@ def recover_image(
         raise ValueError(
             f"size is {spelled(size)}, past the limit of {MAX_SIDE} a side; bin the images"
         )
-    some = spread_out(regions_of(images, usual_area(size), size), 1 << 22)
-    scale = typical_scale([region.view for region in some])
-    if scale == 0:
-        lowest, highest = finite_range(images, threads)
-        if lowest == highest:
-            raise ValueError(f"the data is constant: every usable pixel is {lowest:g}")
-        scale = (highest - lowest) / 16
-
+    units = units_of(images, options, threads)
+    scale = units.scale
     known = Known(None if options.baseline is None else 0.0, options.activity)
     with thread_map(threads) as mapper:
         search = Search(
             images,
-            Units(scale, options.baseline),
+            units,
             Setting(Variants(size, options.rotations or 1), known, progress.count_pass),
             order=options.noise_order,
             sigma=None if options.sigma is None else options.sigma / scale,
@@ -59,6 +52,18 @@ def recover_image(
             progress=progress,
         )
         return _report(search.run(), options, scale, sum(image.samples.size for image in images))
+
+
+def units_of(images: Sequence[Trace], options: Options, threads: int) -> Units:
+    size = options.shape
+    some = spread_out(regions_of(images, usual_area(size), size), 1 << 22)
+    scale = typical_scale([region.view for region in some])
+    if scale == 0:
+        lowest, highest = finite_range(images, threads)
+        if lowest == highest:
+            raise ValueError(f"the data is constant: every usable pixel is {lowest:g}")
+        scale = (highest - lowest) / 16
+    return Units(size, scale, options.baseline)
 
 
 def _report(outcome: Outcome, options: Options, scale: float, given: int) -> Recovery:
@@ -89,19 +94,35 @@ def _report(outcome: Outcome, options: Options, scale: float, given: int) -> Rec
         log_likelihood=math.nan,
         samples=usable,
         missing=given - usable,
-        warnings=(*_doubts(outcome, signal), *sigma_doubts(options.sigma, noise_sd)),
+        warnings=(*_doubts(outcome, signal, coverage), *sigma_doubts(options.sigma, noise_sd)),
         options=options,
     )
 
 
-def _doubts(outcome: Outcome, signal: Floats) -> Iterator[str]:
-    if outcome.verdict.tiles < LEAST_TILES:
+def _doubts(outcome: Outcome, signal: Floats, coverage: float) -> Iterator[str]:
+    if outcome.verdict.too_little:
         yield "There are too few pixels to test the image; that takes about 100 times its area."
     elif not outcome.verdict.detected:
         yield from not_detected(outcome.verdict, "image")
-    elif not all(batch.average.settled for batch in outcome.batches):
-        yield "The fit did not converge, so the image may be less accurate than stderr says."
-    if outcome.verdict.detected and signal.size > 4 and (signal**2).max() > 0.7 * (signal**2).sum():
-        yield "The image is mostly one pixel, as skewed or spiky noise would make it."
+    else:
+        yield from _doubts_on_fit(outcome, signal, coverage)
+    loudness = np.concatenate([batch.average.loudness for batch in outcome.batches])
+    if loudness.size and (ratio := np.divide(*np.quantile(loudness, (0.95, 0.05)))) > 1.5:
+        yield (
+            f"The noise is {ratio:.2g} times as strong in some regions as in others. If the images "
+            "differ in gain, scale them alike."
+        )
     if blemishes := sum(batch.blemishes for batch in outcome.batches):
-        yield f"{blemishes:,} dead or hot pixel(s) were left out."
+        yield f"{blemishes:,} dead, hot or stained pixel(s) were left out."
+
+
+def _doubts_on_fit(outcome: Outcome, signal: Floats, coverage: float) -> Iterator[str]:
+    energy = signal**2
+    if not all(batch.average.settled for batch in outcome.batches):
+        yield "The fit did not converge, so the image may be less accurate than stderr says."
+    if signal.size > 4 and energy.max() > 0.7 * energy.sum():
+        yield "The image is mostly one pixel, as skewed or spiky noise would make it."
+    if outcome.spill > 0.05:
+        yield "The copies reach beyond their box, so the image is cut off. Raise size."
+    elif coverage > 0.5 and energy[1:-1, 1:-1].sum() > 0.95 * energy.sum():
+        yield "The boxes are crowded and their rims empty, so copies may be missed. Lower size."

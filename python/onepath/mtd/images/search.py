@@ -12,9 +12,9 @@ from onepath._threads import Mapper
 from onepath._traces import Trace
 from onepath.mtd.images.ascent import Ascent, Average, Setting
 from onepath.mtd.images.evidence import Evidence
+from onepath.mtd.images.moves import CLEAR, run_all, spill, with_best_shift, with_plain_average
 from onepath.mtd.images.noise import FLOOR, ImageNoise, highest_order
 from onepath.mtd.images.regions import Region, regions_of, spread_out, usual_area
-from onepath.mtd.images.shifts import CLEAR, run_all, with_best_shift
 from onepath.mtd.images.starts import from_template, starts
 from onepath.mtd.images.tiles import Tile, Units, tile_of
 from onepath.mtd.progress import Progress
@@ -23,6 +23,7 @@ from onepath.mtd.verdict import Verdict
 
 #: The most pixels that are searched, and that are in memory at a time afterwards.
 _MOST_SEARCHED, _BATCH = 1 << 23, 1 << 24
+#: So many neighbouring regions share their rows' pages, and go into one batch.
 _RUN = 8
 #: The steps of a later heat, if the copies are clear.
 _QUICK_HEAT = 5
@@ -42,6 +43,7 @@ class Batch:
 class Outcome:
     batches: list[Batch]
     verdict: Verdict
+    spill: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,6 @@ class Search:
         batches: list[Batch] = []
         budget = 600 if verdict.pvalue < 0.3 else 200
         for index in range(count):
-            # Neighbouring regions share their rows' pages, so they go into one batch.
             part = [region for i, region in enumerate(regions) if i // _RUN % count == index]
             if not (tiles := self._tiles(part, best.smoothed)):
                 continue
@@ -84,7 +85,7 @@ class Search:
             level = float(np.average([tile.level for tile in tiles], weights=present))
             baseline = level + self.units.scale * average.model.baseline
             batches.append(Batch(average, baseline, sum(present), sum(t.blemishes for t in tiles)))
-        return Outcome(batches, verdict)
+        return Outcome(batches, verdict, spill(best, self.mapper) if verdict.detected else 0)
 
     @cached_property
     def _pixels(self) -> int:
@@ -143,9 +144,10 @@ class Search:
                 if noise.order < runners[0].model.noise.order:
                     runners = [runner.restarted(self.rng, noise=noise) for runner in runners[:3]]
                     runners = run_all(runners, 3, self.mapper)
-        if self.template is not None:
-            return runners[0]
-        return with_best_shift(runners[0], evidence.skew, self.rng, self.mapper, thorough=True)
+        best = with_plain_average(runners[0], self.rng, self.mapper)
+        if self.template is None:
+            best = with_best_shift(best, evidence.skew, self.rng, self.mapper, thorough=True)
+        return best if best is runners[0] else with_plain_average(best, self.rng, self.mapper)
 
     def _ranked(self, runners: list[Ascent], evidence: Evidence) -> list[Ascent]:
         """By skew, which noise cannot fake. Among good fits to clear copies, the merit is finer."""
@@ -154,6 +156,7 @@ class Search:
         def rank(index: int) -> tuple[bool, float]:
             draw, leader = runners[index].draw, runners[skews.argmax()].draw
             good = min(draw.share, leader.share) > CLEAR and skews[index] > skews.max() / 2
+            good &= draw.sums.copies > 2
             return good, draw.merit if good else skews[index]
 
         return [runners[index] for index in sorted(range(len(runners)), key=rank, reverse=True)]
@@ -214,8 +217,8 @@ class Search:
 
     def _tiles(self, regions: list[Region], signal: Floats | None) -> list[Tile]:
         tiles = list(self.mapper(lambda region: tile_of(region.view, self.units, signal), regions))
-        for image in self.images:
-            image.release()
+        for region in regions:
+            region.image.release()
         return [tile for tile in tiles if tile is not None]
 
 

@@ -14,8 +14,9 @@ from onepath._arguments import Floats, Size
 from onepath._traces import Trace
 from onepath.mtd import bispectrum, lattice
 from onepath.mtd.folds import Folds
+from onepath.mtd.images.blemishes import Pixels
 from onepath.mtd.images.noise import ImageNoise
-from onepath.mtd.images.tiles import Pixels, Tile
+from onepath.mtd.images.tiles import Tile
 from onepath.mtd.lags import lags_of
 from onepath.mtd.model import Model
 

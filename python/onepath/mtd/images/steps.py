@@ -135,9 +135,7 @@ class Draw:
     def _past(self) -> Floats:
         """The sample may miss rare, large residuals. The exact sums bound it from below."""
         gram = self.sums.gram
-        ridge = self.innovation_sd**2 / 20 + max(
-            self.sums.power / self.sums.pixels - 1.2 * gram[0, 0], 0
-        )
+        ridge = self.innovation_sd**2 / 20 + max(self.sums.variance - 1.2 * gram[0, 0], 0)
         return np.asarray(gram[1:, 1:] + ridge * np.eye(len(gram) - 1))
 
     @cached_property

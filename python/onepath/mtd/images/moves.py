@@ -1,7 +1,8 @@
-"""Shift moves. The usual wrong optimum is the right image, shifted and cut off."""
+"""Moves out of wrong optima. The usual one is the right image, shifted and cut off."""
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import product
 from typing import TypeAlias
 
@@ -9,15 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from onepath._arguments import Floats
+from onepath._arguments import Floats, Size
 from onepath._threads import Mapper
 from onepath.mtd.images.ascent import Ascent
+from onepath.mtd.images.noise import ImageNoise
 
 Skew: TypeAlias = Callable[[Floats], float]
 
 #: Above this share of information, a draw's own likelihood can rank fits.
 CLEAR = 0.5
-_MOST_MOVES = 6
+_MOST_MOVES, _MOST_BLIND_MOVES = 6, 2
 _UNIT_MOVES = [move for move in product((-1, 0, 1), repeat=2) if any(move)]
 _COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
@@ -30,15 +32,34 @@ def with_best_shift(
         return ascent
     if ascent.setting.variants.count > 1:
         return _centred(ascent, skew, rng, mapper)
-    for _ in range(_MOST_MOVES):
+    for count in range(_MOST_MOVES):
         signals = _promising_windows(ascent, mapper)
-        if thorough and ascent.draw.share <= CLEAR:
+        if thorough and count < _MOST_BLIND_MOVES and ascent.draw.share <= CLEAR:
             signals += [ndimage.shift(ascent.smoothed, move, order=0) for move in _UNIT_MOVES]
         # A window with more energy gets the benefit of the doubt.
         if (better := _better(ascent, signals, skew, -2, rng, mapper)) is None:
             break
         ascent = better
     return ascent
+
+
+def with_plain_average(ascent: Ascent, rng: np.random.Generator, mapper: Mapper) -> Ascent:
+    """Coloured noise can take over the smooth part of clear copies, and gives it back only slowly.
+
+    So climb afresh from white noise and the mean of the data at the copies, if that fits better.
+    """
+    noise = ascent.model.noise
+    if ascent.draw.share <= CLEAR or noise.order == 0:
+        return ascent
+    white = ImageNoise(0 * noise.phi, math.sqrt(ascent.draw.sums.variance))
+    around, margin, _ = _surroundings(ascent, mapper)
+    average = ascent.model.signal
+    if ascent.setting.variants.count == 1:
+        average = average + around[tuple(slice(reach, -reach) for reach in margin)]
+    trial = Ascent(
+        ascent.setting, ascent.tiles, replace(ascent.model, signal=average, noise=white), rng
+    )
+    return trial if trial.run(6, mapper).draw.merit > ascent.draw.merit else ascent
 
 
 def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mapper) -> Ascent:
@@ -93,18 +114,29 @@ def run_all(ascents: list[Ascent], steps: int, mapper: Mapper) -> list[Ascent]:
     return list(mapper(lambda ascent: ascent.run(steps), ascents))
 
 
+def spill(ascent: Ascent, mapper: Mapper) -> float:
+    """The energy that lies just outside the copies' boxes, over that inside."""
+    around, margin, chance = _surroundings(ascent, mapper)
+    rim = around[tuple(slice(reach - 1, 1 - reach or None) for reach in margin)] ** 2 - 2 * chance
+    return float((rim.sum() - rim[1:-1, 1:-1].sum()) / (np.sum(ascent.smoothed**2) + 1e-300))
+
+
+def _surroundings(ascent: Ascent, mapper: Mapper) -> tuple[Floats, Size, float]:
+    """The mean residual around the copies, its margin, and its square from noise alone."""
+    margin = tuple(extent // 2 + 1 for extent in ascent.smoothed.shape)
+    count = 1 if ascent.draw.share > CLEAR else 8
+    draws = [ascent.look(mapper, margin=margin).sums for _ in range(count)]
+    around = np.sum([sums.surroundings for sums in draws], axis=0)
+    around /= max(sum(sums.copies for sums in draws), 1)
+    edge = np.concatenate((around[[0, -1]].ravel(), around[:, [0, -1]].ravel()))
+    return around, margin, 2 * float(np.median(edge**2))
+
+
 def _promising_windows(ascent: Ascent, mapper: Mapper) -> list[Floats]:
     """The windows with the most energy, once the signal is continued by what lies around it."""
     signal, share = ascent.smoothed, ascent.draw.share
-    margin = tuple(extent // 2 + 1 for extent in signal.shape)
-    draws = [ascent.look(mapper, margin=margin).sums for _ in range(1 if share > CLEAR else 8)]
-    around = np.sum([sums.surroundings for sums in draws], axis=0)
-    around /= max(sum(sums.copies for sums in draws), 1)
+    around, margin, chance = _surroundings(ascent, mapper)
     inside = tuple(slice(reach, -reach) for reach in margin)
-    # Far from the copy there is only noise, whose energy must not count.
-    chance = 2 * np.median(
-        np.concatenate((around[[0, -1]].ravel(), around[:, [0, -1]].ravel())) ** 2
-    )
     found = {}
     # The continuation is one EM step from zero, which covers between `share` and all of the way.
     for power in (0, 0.5, 1):

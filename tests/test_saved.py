@@ -1,0 +1,27 @@
+"""Files of each kind that an image fit or an accumulator saved in format 1 keep opening."""
+
+from pathlib import Path
+
+import numpy as np
+
+import onepath as op
+from onepath import mtd
+
+SAVED = Path(__file__).with_name("saved")
+SERIES = np.arange(12.0) % 5
+
+
+def test_an_image():
+    fit = op.load(SAVED / "image-1.npz")
+    np.testing.assert_allclose(fit.signal, [[3, -2, 1], [0, 2, -3]], atol=0.05)
+    assert (fit.options.size, fit.options.pixel_size, fit.detected) == ((2, 3), 1.5, True)
+
+
+def test_accumulators_open_and_go_on():
+    twice = np.tile(SERIES, 2)
+    shifts = op.load(SAVED / "autocorrelations-1.npz").update(SERIES, continues=True)
+    np.testing.assert_allclose(
+        shifts.tensor(3), mtd.autocorrelations(twice, 3).tensor(3), rtol=1e-5
+    )
+    patches = op.load(SAVED / "moments-1.npz").update(SERIES.reshape(-1, 3))
+    np.testing.assert_allclose(patches.tensor(3), mtd.moments(twice.reshape(-1, 3)).tensor(3))
