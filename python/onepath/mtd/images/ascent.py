@@ -19,6 +19,8 @@ from onepath.mtd.model import Known, Model
 _FIRST_SWEEPS = 3
 _MOST_MOMENTUM = 0.8
 _PRIOR_PERIOD = 8
+#: Noise that starts white stays so for this long, or it would take over a smooth signal.
+_WHITE_STEPS = 5
 _VAGUE = 1e8
 
 
@@ -155,8 +157,11 @@ class Ascent:
         self._steps += 1
 
         signal_step = draw.signal_step(self.prior / portion) * self.setting.variants.support
-        scalars = (draw.activity_step(), math.log(draw.noise.sigma / model.noise.sigma))
-        step = np.concatenate((signal_step.ravel(), scalars, draw.noise.phi - model.noise.phi))
+        noise = draw.noise
+        if self._steps <= _WHITE_STEPS and not model.noise.phi.any():
+            noise = replace(noise, phi=model.noise.phi, sigma=draw.innovation_sd)
+        scalars = (draw.activity_step(), math.log(noise.sigma / model.noise.sigma))
+        step = np.concatenate((signal_step.ravel(), scalars, noise.phi - model.noise.phi))
         # The first steps are large, and come from a chain that has yet to settle.
         step = self._velocity = step + (self._steps > 3) * self.momentum * self._velocity
         signal_step, (activity, sigma), phi = np.split(

@@ -44,22 +44,32 @@ def with_best_shift(
 
 
 def with_plain_average(ascent: Ascent, rng: np.random.Generator, mapper: Mapper) -> Ascent:
-    """Coloured noise can take over the smooth part of clear copies, and gives it back only slowly.
+    """Coloured noise can take over the smooth part of clear copies, and hide that they are cut off.
 
-    So climb afresh from white noise and the mean of the data at the copies, if that fits better.
+    So climb afresh from white noise and the mean of the data at the copies, or a pixel beside them.
     """
-    noise = ascent.model.noise
-    if ascent.draw.share <= CLEAR or noise.order == 0:
-        return ascent
-    white = ImageNoise(0 * noise.phi, math.sqrt(ascent.draw.sums.variance))
-    around, margin, _ = _surroundings(ascent, mapper)
-    average = ascent.model.signal
-    if ascent.setting.variants.count == 1:
-        average = average + around[tuple(slice(reach, -reach) for reach in margin)]
-    trial = Ascent(
-        ascent.setting, ascent.tiles, replace(ascent.model, signal=average, noise=white), rng
+    for _ in range(_MOST_MOVES):
+        if ascent.draw.share <= CLEAR or ascent.draw.lowest_noise(doubt=1).order == 0:
+            break
+        signals = [ascent.model.signal]
+        if ascent.setting.variants.count == 1:
+            around, margin, _ = _surroundings(ascent, mapper)
+            around += np.pad(ascent.model.signal, np.transpose([margin, margin]))
+            corners = np.add(margin, [(0, 0), *_UNIT_MOVES])
+            signals = [around[tuple(map(slice, at, at + signals[0].shape))] for at in corners]
+        trials = run_all([_from_white_noise(ascent, signal, rng) for signal in signals], 4, mapper)
+        trial = max(trials, key=lambda each: each.draw.merit).run(6, mapper)
+        if trial.draw.merit < ascent.draw.merit + 2 * math.sqrt(ascent.draw.sums.copies):
+            break
+        ascent = trial
+    return ascent
+
+
+def _from_white_noise(ascent: Ascent, signal: Floats, rng: np.random.Generator) -> Ascent:
+    white = ImageNoise(0 * ascent.model.noise.phi, math.sqrt(ascent.draw.sums.variance))
+    return Ascent(
+        ascent.setting, ascent.tiles, replace(ascent.model, signal=signal, noise=white), rng
     )
-    return trial if trial.run(6, mapper).draw.merit > ascent.draw.merit else ascent
 
 
 def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mapper) -> Ascent:
@@ -137,7 +147,7 @@ def _promising_windows(ascent: Ascent, mapper: Mapper) -> list[Floats]:
     signal, share = ascent.smoothed, ascent.draw.share
     around, margin, chance = _surroundings(ascent, mapper)
     inside = tuple(slice(reach, -reach) for reach in margin)
-    found = {}
+    found, signal = {}, signal + around[inside] * (share > CLEAR)
     # The continuation is one EM step from zero, which covers between `share` and all of the way.
     for power in (0, 0.5, 1):
         extended, energy = around / math.sqrt(share), (around**2 - chance) / share ** (2 * power)

@@ -144,10 +144,10 @@ class Search:
                 if noise.order < runners[0].model.noise.order:
                     runners = [runner.restarted(self.rng, noise=noise) for runner in runners[:3]]
                     runners = run_all(runners, 3, self.mapper)
-        best = with_plain_average(runners[0], self.rng, self.mapper)
-        if self.template is None:
-            best = with_best_shift(best, evidence.skew, self.rng, self.mapper, thorough=True)
-        return best if best is runners[0] else with_plain_average(best, self.rng, self.mapper)
+        if self.template is not None:
+            return runners[0]
+        best = with_best_shift(runners[0], evidence.skew, self.rng, self.mapper, thorough=True)
+        return with_plain_average(best, self.rng, self.mapper)
 
     def _ranked(self, runners: list[Ascent], evidence: Evidence) -> list[Ascent]:
         """By skew, which noise cannot fake. Among good fits to clear copies, the merit is finer."""
