@@ -149,7 +149,7 @@ void admit_best_first(HardCore& chain, SiteWeights weights, const ImageModel& mo
       std::inner_product(model.whitened.begin(), model.whitened.end(), model.whitened.begin(), 0.0);
   const double usual_bits = log2e * energy / 2 / static_cast<double>(model.variant_count());
   if (usual_bits < 30) return;
-  for (const double share : {0.75, 0.4}) {
+  for (const double share : {0.95, 0.8, 0.4}) {
     weights.handicap = share * usual_bits;
     chain.sweep(weights);
   }

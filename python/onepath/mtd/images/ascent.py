@@ -69,7 +69,8 @@ class Ascent:
         self._highest_activity = lattice.rough_activity(0.9, size)
         self._velocity: Floats | float = 0.0
         self._steps, self._sweeps = 0, _FIRST_SWEEPS
-        self.draw: Draw
+        self.draw: Draw  #: the last one
+        self.smoothed: Floats  #: the signal, averaged over the last steps
 
     def restarted(
         self, rng: np.random.Generator, *, tiles: Sequence[Tile] | None = None, **changes: object
@@ -96,7 +97,6 @@ class Ascent:
         return Draw(filters, added(parts, filters, margin))
 
     def run(self, steps: int, mapper: Mapper = map) -> "Ascent":
-        """Leaves the mean of the last half of the iterates in `smoothed`."""
         signals = [self._step(mapper).signal for _ in range(steps)]
         self.smoothed = np.mean(signals[steps // 2 :], axis=0)
         return self
@@ -146,12 +146,8 @@ class Ascent:
 
     def _step(self, mapper: Mapper) -> Model:
         draw = self.draw = self.look(mapper)
-        model, known, sums, portion = (
-            self.model,
-            self.setting.known,
-            draw.sums,
-            self.setting.portion,
-        )
+        model, sums = self.model, draw.sums
+        known, portion = self.setting.known, self.setting.portion
         if self._steps % _PRIOR_PERIOD == 2:
             self.prior = draw.learned_prior(model.signal, self.prior, portion)
         self._steps += 1

@@ -92,10 +92,8 @@ def _copies_within(
     best = np.arange(len(sites)), (matches - seen / 2).argmax(axis=1)
     # Where most of a copy is missing, its probability is the prior's and not the data's.
     visible = seen[best] > filters.clarity / 3
-    amplitude, angle = (
-        matches[best][visible] / seen[best][visible],
-        filters.variants.angles[best[1]],
-    )
+    amplitude = matches[best][visible] / seen[best][visible]
+    angle = filters.variants.angles[best[1]]
     return sites[visible] + corner, probability[visible], amplitude, angle[visible]
 
 
@@ -113,11 +111,7 @@ def _modes(history: Integers, filters: Filters, threshold: float) -> tuple[Integ
     counts: NDArray[Any] = np.zeros((history + size).max(axis=0, initial=0) + 1, np.float32)
     np.add.at(counts, tuple((history + size).T), 1)
     nearby = np.rint(ndimage.uniform_filter(counts, width, mode="constant") * width.prod()) / _DRAWS
-    clusters, _ = (
-        ndimage.label(nearby > threshold)
-        if width.prod() > 1
-        else (np.cumsum(nearby > threshold).reshape(nearby.shape) * (nearby > threshold), 0)
-    )
+    clusters, _ = ndimage.label(nearby > threshold, np.outer([down, 1, down], [across, 1, across]))
     above = np.flatnonzero(clusters)
     above = above[np.lexsort((-counts.flat[above], clusters.flat[above]))]
     firsts = np.flatnonzero(np.diff(clusters.flat[above], prepend=0))

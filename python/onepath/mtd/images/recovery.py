@@ -124,5 +124,5 @@ def _doubts_on_fit(outcome: Outcome, signal: Floats, coverage: float) -> Iterato
         yield "The image is mostly one pixel, as skewed or spiky noise would make it."
     if outcome.spill > 0.05:
         yield "The copies reach beyond their box, so the image is cut off. Raise size."
-    elif coverage > 0.5 and energy[1:-1, 1:-1].sum() > 0.95 * energy.sum():
+    elif coverage > 0.4 and energy[1:-1, 1:-1].sum() > 0.95 * energy.sum():
         yield "The boxes are crowded and their rims empty, so copies may be missed. Lower size."

@@ -114,12 +114,15 @@ class Draw:
 
     def lowest_noise(self, *, doubt: float) -> ImageNoise:
         """The order that BIC prefers, if the evidence counts only `1 / doubt`."""
+        if self.sums.variance < (10 * FLOOR) ** 2:  # too faint for its colour to matter
+            return ImageNoise(np.empty(0), math.sqrt(self.sums.variance))
         phi, pixels, candidates = self.noise.phi, self.sums.pixels, []
         for order in range(self.noise.order + 1):
             kept = within(order, self.noise.order)
             lower = np.zeros_like(phi)
             lower[kept] = np.linalg.solve(self._past[np.ix_(kept, kept)], self._past[kept] @ phi)
             variance = self.noise.sigma**2 + (lower - phi) @ self._past @ (lower - phi)
+            variance = np.minimum(variance, self.sums.variance)
             cost = pixels * math.log(variance) / doubt + kept.sum() * math.log(pixels)
             candidates.append((cost, order, ImageNoise(lower[kept], math.sqrt(variance))))
         return min(candidates)[2]
