@@ -6,7 +6,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, optimize, special
+from scipy import ndimage, special
 
 from onepath._arguments import Floats
 from onepath.mtd import bispectrum
@@ -46,6 +46,8 @@ class MomentSearch:
         return best
 
     def descend(self, point: Floats, iterations: int = _FINAL) -> Match:
+        from scipy import optimize  # slow to import, and the default method does without
+
         self.progress.count_pass()
         logits = special.logit(_COVERAGE_RANGE if self.coverage is None else [self.coverage] * 2)
         bounds = np.full((2, len(point)), [[-np.inf], [np.inf]])

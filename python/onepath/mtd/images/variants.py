@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from onepath._arguments import Floats, Size
 
@@ -87,6 +86,8 @@ class Variants:
 
     @cached_property
     def _matrix(self) -> Any:
+        from scipy import sparse  # slow to import, and needed only here
+
         side, inside = self.size[0], self.support.ravel()
         rows, columns = self._offsets.reshape(2, -1)
         blocks = []
