@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from onepath._arguments import maybe_masked, real_array
+from onepath._arguments import Floats, maybe_masked, real_array
 
 Data: TypeAlias = ArrayLike | Sequence[ArrayLike]
 _RUN = 128
@@ -21,6 +21,10 @@ class Trace(NamedTuple):
 
     def cut(self, begin: int, end: int | None) -> "Trace":
         return Trace(self.samples[begin:end], None if self.valid is None else self.valid[begin:end])
+
+    def as_floats(self) -> Floats:
+        """A copy, with NaN where the mask rules a sample out."""
+        return np.where(self.valid is None or self.valid, self.samples.astype(float), np.nan)
 
     def release(self) -> None:
         """Let the system take back the pages of a read-only memory map, until the next read."""

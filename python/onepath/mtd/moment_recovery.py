@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from onepath import _core
 from onepath._arguments import Floats, Size, spelled
 from onepath._traces import Trace
 from onepath.mtd import placement
 from onepath.mtd.copies import Copies
 from onepath.mtd.folds import Folds
+from onepath.mtd.images.noise import HIGHEST_ORDER
 from onepath.mtd.lags import Averages, lags_of
 from onepath.mtd.matching import Misfit, Weights, equations
 from onepath.mtd.moment_search import Match, MomentSearch
@@ -245,9 +247,10 @@ def recover_from_moments(
 def _noise_orders(problem: MomentProblem) -> list[int]:
     """An order must leave some second moments over, or nothing would fix the signal's scale."""
     lags, order = problem.measured.lags, problem.options.noise_order
+    highest = _core.max_noise_order if len(lags.size) == 1 else HIGHEST_ORDER
     spare = [
         p
-        for p in range(33 if len(lags.size) == 1 else 4)
+        for p in range(highest + 1)
         if p == 0 or len(equations(lags, p)[1]) > 2 * len(taps_of(p, len(lags.size)))
     ]
     if order and order not in spare:

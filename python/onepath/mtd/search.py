@@ -16,11 +16,8 @@ from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
 from onepath.mtd.shifts import with_best_shift
 from onepath.mtd.starts import from_template, starts
-from onepath.mtd.verdict import Verdict, judge
+from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 
-#: The search stops taking more data once the verdict is this clear. So small a value leaves the
-#: final p-value valid, although the data is looked at more than once.
-CONCLUSIVE = 1e-8
 _GROWTH = 8
 #: The race between starts: how many go into each heat, and the passes that each gets there.
 HEATS = ((None, 8), (3, 12), (2, 24))

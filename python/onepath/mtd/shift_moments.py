@@ -84,9 +84,9 @@ class Autocorrelations(MomentSource, Savable):
             return self
         traces, threads = traces_of(data, valid, len(self.size)), thread_count(threads)
         lags, overlap, folds = lags_of(self.size), self.size[0] - 1, self._folds
-        tail = _as_floats(traces[-1].cut(max(len(traces[-1].samples) - overlap, 0), None))
+        tail = traces[-1].cut(max(len(traces[-1].samples) - overlap, 0), None).as_floats()
         if continues and len(self.tail):
-            head = _as_floats(traces[0].cut(0, overlap))
+            head = traces[0].cut(0, overlap).as_floats()
             if head.shape[1:] != self.tail.shape[1:]:
                 raise ValueError(f"the image has {self.tail.shape[1]} columns, not {head.shape[1]}")
             seam = np.concatenate((self.tail, head))
@@ -168,12 +168,6 @@ def _long_enough(chunks: Iterator[Any]) -> Iterator[Any]:
             waiting, count = [], 0
     if count:
         yield _joined(waiting)
-
-
-def _as_floats(trace: Trace) -> Floats:
-    return np.where(
-        True if trace.valid is None else trace.valid, trace.samples.astype(float), np.nan
-    )
 
 
 def _with_seam(folds: Folds, seam: Floats, split: int, threads: int) -> Folds:

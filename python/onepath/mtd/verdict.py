@@ -28,6 +28,9 @@ from onepath.mtd.passes import Passes
 from onepath.mtd.recording import Recording
 
 SIGNIFICANCE = 0.01
+#: A search stops taking more data once the verdict is this clear. So small a value leaves the
+#: final p-value valid, although the data is looked at more than once.
+CONCLUSIVE = 1e-8
 #: Fewer coin flips than this have next to no chance of that significance.
 LEAST_TILES = 10
 _BATCH = 1 << 18
@@ -97,8 +100,7 @@ def judge_folds(folds: Folds) -> Verdict:
 def judge_without_hum(traces: Sequence[Trace], lags: Lags) -> Verdict | None:
     """Hum with harmonics has third cumulants too. None if the data has no spectral lines."""
     length, folds, periodic = max(32 * lags.area, 2048), Folds.empty(lags), False
-    for chunk in Recording(tuple(traces)).chunks(max(_BATCH // length, 16) * length):
-        tiles = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan).reshape(-1, length)
+    for _, tiles in _tiled(Recording(tuple(traces)), length):
         tiles = tiles[np.isfinite(tiles).any(axis=1)]
         if len(tiles) == 0:
             continue
@@ -108,7 +110,7 @@ def judge_without_hum(traces: Sequence[Trace], lags: Lags) -> Verdict | None:
         if not periodic:
             return None
         folds += Folds.over([Trace((filled + 0 * tiles).ravel())], lags, 1)
-        if judge_folds(folds).pvalue < 1e-8:
+        if judge_folds(folds).pvalue < CONCLUSIVE:
             break
     return replace(judge_folds(folds), periodic=True)
 
@@ -128,13 +130,19 @@ def _batches(
 ) -> Iterator[tuple[int, NDArray[np.bool_], Floats, bool]]:
     """For each batch of tiles: its position, which tiles have at least `least` samples, their
     whitened scores, and whether they had spectral lines."""
-    step = max(_BATCH // length, 16) * length
-    for index, chunk in enumerate(recording.chunks(step)):
-        tiles = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan).reshape(-1, length)
+    for begin, tiles in _tiled(recording, length):
         used = np.isfinite(tiles).sum(axis=1) >= least
         if used.any():
             scores, had_lines = _symmetric_scores(tiles[used], rng)
-            yield recording.gap + index * step, used, _whitened(scores, order), had_lines
+            yield begin, used, _whitened(scores, order), had_lines
+
+
+def _tiled(recording: Recording, length: int) -> Iterator[tuple[int, Floats]]:
+    """Batches of tiles, one to a row, each with its position on the axis."""
+    step = max(_BATCH // length, 16) * length
+    for index, chunk in enumerate(recording.chunks(step)):
+        padded = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan)
+        yield recording.gap + index * step, padded.reshape(-1, length)
 
 
 def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:

@@ -27,9 +27,7 @@ def binned(image: ArrayLike, factor: int, *, threads: int | None = None) -> Pixe
     whole = np.s_[: rows * factor, : columns * factor]
     tile = tile_of(view, Units((4 * factor,) * 2), clip=False, flatten=False)
     if tile is None:  # constant, or all missing
-        return np.where(view.valid is None or view.valid, view.samples, np.nan)[whole][
-            ::factor, ::factor
-        ].astype(np.float32)
+        return view.as_floats()[whole][::factor, ::factor].astype(np.float32)
     pixels, level = tile.pixels, tile.level
     view.release()
     pixels, missing = pixels[whole], np.isnan(pixels[whole])

@@ -18,8 +18,8 @@ from onepath.mtd.images.regions import Region, regions_of, spread_out, usual_are
 from onepath.mtd.images.starts import from_template, starts
 from onepath.mtd.images.tiles import Tile, Units, tile_of
 from onepath.mtd.progress import Progress
-from onepath.mtd.search import CONCLUSIVE, HEATS, growing
-from onepath.mtd.verdict import Verdict
+from onepath.mtd.search import HEATS, growing
+from onepath.mtd.verdict import CONCLUSIVE, Verdict
 
 #: The most pixels that are searched, and that are in memory at a time afterwards.
 _MOST_SEARCHED, _BATCH = 1 << 23, 1 << 24
