@@ -48,6 +48,7 @@ class Locations:
     recording: Integers
     times: Floats | None
     angle: Floats | None = None
+    label: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.positions)

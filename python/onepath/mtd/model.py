@@ -1,7 +1,7 @@
 """The parameters that a fit estimates."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Model:
     baseline: float
     activity: float
     noise: Noise
+    shares: Floats = field(default_factory=lambda: np.ones(1))  #: of the classes
 
     @property
     def size(self) -> int:

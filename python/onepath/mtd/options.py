@@ -31,6 +31,7 @@ class Options:
     order: int = 3
     rotations: int | None = None
     pixel_size: float | None = None
+    classes: int = 1
 
     @property
     def shape(self) -> Size:
@@ -53,6 +54,7 @@ def checked_options(
     rotations: bool | int,
     rate: float | None,
     pixel_size: float | None,
+    classes: int,
 ) -> Options:
     image = len(size) == 2
     if method not in METHODS:
@@ -85,6 +87,7 @@ def checked_options(
         order=int(order),
         rotations=_checked_rotations(rotations, size, method),
         pixel_size=None if pixel_size is None else positive_number("pixel_size", pixel_size),
+        classes=whole_number("classes", classes, least=1),
     )
 
 

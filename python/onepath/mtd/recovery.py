@@ -49,6 +49,7 @@ def recover(
     noise: Literal["auto", "white"] | int = "auto",
     baseline: float | None = None,
     start: ArrayLike | None = None,
+    classes: int = 1,
     rotations: bool | int = False,
     rate: float | None = None,
     pixel_size: float | None = None,
@@ -113,7 +114,17 @@ def recover(
         by_shifts = isinstance(source, Autocorrelations)
         method = "likelihood" if source is None else "moments" if by_shifts else "patch-moments"
     options = checked_options(
-        extents, method, order, sigma, activity, noise, baseline, rotations, rate, pixel_size
+        extents,
+        method,
+        order,
+        sigma,
+        activity,
+        noise,
+        baseline,
+        rotations,
+        rate,
+        pixel_size,
+        classes,
     )
     threads, generator = thread_count(threads), np.random.default_rng(rng)
     tracker = Progress(progress)

@@ -1,6 +1,6 @@
 """The result of a recovery."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,10 +67,12 @@ class Recovery(Result):
     missing: int
     warnings: tuple[str, ...]
     options: Options
+    shares: Floats = field(default_factory=lambda: np.ones(1))
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_lengths(self.options.size, "signal", "stderr", "template")
+        classes = self.shares.shape * (self.options.classes > 1)
+        self._check_lengths((*classes, *self.options.shape), "signal", "stderr", "template")
 
     @property
     def verdict(self) -> str:
@@ -121,10 +123,10 @@ class Recovery(Result):
         the waveform can be known well while few of its copies can be pointed to.
         """
         threshold, threads = positive_number("threshold", threshold, below=1), thread_count(threads)
-        traces = traces_of(data, valid, self.signal.ndim)
-        check_size_fits(self.signal.shape, traces)
+        traces = traces_of(data, valid, len(self.options.shape))
+        check_size_fits(self.options.shape, traces)
         with serial_blas():
-            locate = locate_in_traces if self.signal.ndim == 1 else locate_in_images
+            locate = locate_in_traces if len(self.options.shape) == 1 else locate_in_images
             return locate(self, traces, threshold, threads)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
