@@ -39,6 +39,27 @@ def recording(seed, *, size=10, length=2**20, sigma=1.0, smooth=False, **density
     return truth, mtd.simulate(truth, length, sigma=sigma, rng=rng, **density or {"activity": 0.05})
 
 
+def train(rng, shapes, length, gaps, *, shares=None, variation=0.0):
+    """Noise-free copies of (classes, …, size), and their positions, classes and gamma amplitudes.
+
+    `gaps` draws a number of gaps.
+    """
+    size = shapes.shape[-1]
+    positions = np.cumsum(np.rint(gaps(length // size)).clip(0).astype(int) + size) - size
+    positions = positions[positions <= length - size]
+    labels = rng.choice(len(shapes), len(positions), p=shares)
+    amplitudes = np.ones(len(positions))
+    if variation:
+        amplitudes = rng.gamma(variation**-2, variation**2, len(positions))
+    clean = np.zeros((*shapes.shape[1:-1], length))
+    clean[..., positions[:, None] + np.arange(size)] = np.moveaxis(shapes[labels], 0, -2) * amplitudes[:, None]
+    return clean, positions, labels, amplitudes
+
+
+def geometric(rng, activity):
+    return lambda count: rng.geometric(activity, count) - 1
+
+
 def oracle(simulation, size):
     """The average of the copies at their true positions."""
     return simulation.data[simulation.positions[:, None] + np.arange(size)].mean(axis=0)
@@ -81,30 +102,3 @@ NOISES = {
     "varying loudness": _varying_loudness,
     "mains hum": _hum,
 }
-
-
-class Ecg:
-    """The first lead of MIT-BIH record 100, with its labelled beats."""
-
-    REACH = 200
-
-    def __init__(self):
-        self.lead = np.load(DATA / "ecg" / "100_signal.npy")[:, 0]
-        self.beats = np.load(DATA / "ecg" / "100_beats.npy")
-        around = self.beats[1:-1, None] + np.arange(-self.REACH, self.REACH)
-        self.mean_beat = self.lead[around].mean(axis=0)
-        self.r_peak = self.mean_beat.max() - np.median(self.mean_beat)
-
-    def noisy(self, level, seed):
-        """With white noise of `level` times the R peak."""
-        noise = np.random.default_rng(seed).standard_normal(len(self.lead))
-        return self.lead + level * self.r_peak * noise
-
-    def error(self, estimate):
-        """Against the best window of the mean beat, in tenths of a sample, both means removed."""
-        starts = np.arange(0, 2 * self.REACH - len(estimate), 0.1)
-        where = starts[:, None] + np.arange(len(estimate))
-        windows = ndimage.map_coordinates(self.mean_beat, [where])
-        windows -= windows.mean(axis=1, keepdims=True)
-        misfits = np.linalg.norm(windows - (estimate - estimate.mean()), axis=1)
-        return (misfits / np.linalg.norm(windows, axis=1)).min()

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 import cases
+import physiology
 import onepath as op
 from onepath.mtd.alignment import best_shift
 
@@ -106,7 +107,7 @@ def noise(pool):
 
 
 def _ecg(level, seed):
-    record = cases.Ecg()
+    record = physiology.Ecg()
     fit = recover(record.noisy(level, seed), 128)
     return record.error(fit.signal), fit.detected, fit.copies
 

@@ -2,6 +2,7 @@ import matplotlib
 import pytest
 
 import cases
+import physiology
 import onepath as op
 
 matplotlib.use("Agg")
@@ -18,7 +19,7 @@ def easy():
 def ecg():
     if not cases.DATA.exists():
         pytest.skip("the real recordings are not here")
-    return cases.Ecg()
+    return physiology.Ecg()
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,10 @@
 """Slow, plain definitions that the fast paths are tested against."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.special import logsumexp
+from scipy.stats import multivariate_normal
 
 
 def placements(length, size):
@@ -53,6 +54,46 @@ def enumerate_posterior(z, signal, activity, sigma, phi=()):
             for i in range(order - gap):
                 overlaps[i, i + gap] += np.exp(log - total) * observed[later + i]
     return total, marginals, overlaps
+
+
+def enumerate_variety(z, model):
+    """Log-likelihood, γ[k, t], γ[k, t] a and the bins' counts, for z of (channels, time).
+
+    Each arrangement of positions, classes and amplitude Gaussians makes the observed innovations
+    jointly Gaussian. Arrangements whose whitened copies would overlap must not matter.
+    """
+    (classes, _, size), length, noise = model.signal.shape, z.shape[1], model.noise
+    blocks = np.split(np.linalg.solve(noise.sigma, np.c_[np.eye(len(z)), -noise.phi]), noise.order + 1, 1)
+    whitener = sum(np.kron(block, np.eye(length, k=-lag)) for lag, block in enumerate(blocks))
+    observed = lagged(z.sum(axis=0), noise.order, noise.order)[1]
+    whitener = whitener[np.tile(observed, len(z))]
+    innovations = whitener @ np.nan_to_num(z - model.baseline[:, None]).ravel()
+    chances = model.gaps.probabilities(model.activity, 10 * length)
+    odds = chances / (model.activity * (1 - model.activity) ** np.arange(10 * length))
+    kinds = list(product(range(classes), model.amplitudes.table))
+
+    logs, tallies = [], []
+    for starts in placements(length, size):
+        gaps = np.array([*np.diff(starts) - size, 9 * length][: len(starts)], int)
+        prior = np.log(odds[gaps] * model.activity).sum()
+        prior += (length - size * len(starts)) * np.log1p(-model.activity)
+        for chosen in product(kinds, repeat=len(starts)):
+            labels = [k for k, _ in chosen]
+            means, variances, shares = np.reshape([row for _, row in chosen], (-1, 3)).T
+            copies = [np.pad(model.signal[k], ((0, 0), (t, length - size - t))) for k, t in zip(labels, starts, strict=True)]
+            design = whitener @ np.reshape(copies, (-1, z.size)).T
+            covariance = np.eye(len(design)) + design * variances @ design.T
+            left = innovations - design @ means
+            density = multivariate_normal.logpdf(left, cov=covariance)
+            logs.append(prior + np.log(shares * model.classes.values[labels]).sum() + density)
+            tally = np.zeros((2, classes, length))
+            tally[0, labels, starts] = 1
+            tally[1, labels, starts] = means + variances * (design.T @ np.linalg.solve(covariance, left))
+            bins = np.searchsorted(model.gaps.firsts, gaps, "right") - 1
+            tallies.append((tally, np.bincount(bins, minlength=len(model.gaps.firsts))))
+    weights = np.exp(logs - logsumexp(logs))
+    tally, bins = (np.tensordot(weights, each, 1) for each in zip(*tallies, strict=True))
+    return logsumexp(logs) - observed.sum() * noise.log_volume, *tally, bins
 
 
 def recurse_posterior(z, signal, activity, sigma):

@@ -1,5 +1,7 @@
 """The passes against their definitions. test_execution.py runs these on each instruction set."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,10 +10,11 @@ import cases
 import reference
 from onepath import _core, mtd
 from onepath._traces import Trace
-from onepath.mtd.model import Model
+from onepath.mtd.laws import Amplitudes, Gaps, Shares
+from onepath.mtd.model import Known, Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Recording
+from onepath.mtd.recording import Channels, Recording
 from onepath.mtd.residuals import complete_information, score
 
 
@@ -19,8 +22,13 @@ def core(data):
     return _core.Recording(((data, None),))
 
 
-def marginals(data, signal, activity, sigma, phi=()):
-    return _core.marginals(core(data), (signal, activity, sigma, 0, np.array(phi)), 0, len(data))
+def plain(signal, activity, sigma, phi=()):
+    noise = Noise(np.array([phi], float), np.array([[sigma]], float))
+    return replace(Model.plain(signal, activity, sigma), noise=noise).for_core()
+
+
+def marginals(data, *model):
+    return _core.marginals([core(data)], plain(*model), 0, len(data))[0][0]
 
 
 @pytest.mark.parametrize(("size", "length"), [(1, 8), (2, 2), (3, 14), (5, 21)])
@@ -40,10 +48,10 @@ def test_coloured_noise_and_missing_samples_match_enumeration(phi, missing):
     data = simulation.data
     data[missing] = np.nan
     expected, posterior, overlaps = reference.enumerate_posterior(data, signal, 0.4, 0.7, phi)
-    sums = _core.posterior_sums(core(data), (signal, 0.4, 0.7, 0, np.array(phi)))
+    sums = _core.posterior_sums([core(data)], plain(signal, 0.4, 0.7, phi))
     assert sums[1][0] == pytest.approx(expected, abs=1e-5 * len(data))
     assert_allclose(marginals(data, signal, 0.4, 0.7, phi), posterior, atol=1e-5)
-    assert_allclose(sums[4][0], overlaps, atol=1e-5)
+    assert_allclose(sums[6][0], overlaps, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -64,48 +72,115 @@ def test_long_recordings_match_the_serial_recursion(size, activity, sigma):
     assert_allclose(marginals(data, signal, activity, sigma), posterior, atol=1e-3)
 
 
-def masked_problem(order, memory):
-    signal, simulation = cases.recording(3, size=9, length=6000, activity=0.1)
+def shares(rng, count):
+    values = rng.dirichlet(np.full(count, 5))
+    return Shares(values, values)
+
+
+def random_model(rng, size, order, *, channels=1, classes=1, firsts=(0,), spread=0):
+    sigma = np.tril(rng.uniform(-0.4, 0.4, (channels, channels)), -1) + np.diag(rng.uniform(0.8, 1.2, channels))
+    return Model(
+        rng.standard_normal((classes, channels, size)),
+        rng.uniform(-0.2, 0.2, channels),
+        0.1,
+        Noise(rng.uniform(-0.3, 0.3, (channels, order * channels)) / channels, sigma),
+        Gaps(np.array(firsts), shares(rng, len(firsts))),
+        shares(rng, classes),
+        Amplitudes(spread, shares(rng, 6)) if spread else Amplitudes(),
+    )
+
+
+@pytest.mark.parametrize(
+    ("order", "variety"),
+    [
+        (0, {"firsts": (0, 1, 3, 4)}),
+        (2, {"firsts": (0, 1, 3, 4), "channels": 2}),
+        (0, {"spread": 0.5}),
+        (0, {"classes": 2, "channels": 3, "firsts": (0, 2)}),
+        (1, {"classes": 2, "channels": 2, "spread": 0.7, "firsts": (0, 1)}),
+    ],
+)
+@pytest.mark.parametrize("missing", [[], [5]])
+@pytest.mark.parametrize("gain", [1, 40])  # the second needs double precision
+def test_gaps_amplitudes_classes_and_channels_match_enumeration(order, variety, missing, gain):
+    rng = np.random.default_rng([order, len(variety)])
+    model = random_model(rng, 4, order, **variety)
+    length = 10 if "spread" in variety else 14
+    if order and "classes" in variety:  # classes are exact only where whitened copies lie apart
+        model = replace(model, signal=model.signal * [1, 1, 1, 0])
+    model = replace(model, signal=gain * model.signal)
+    z = rng.standard_normal((model.noise.channels, length))
+    z[:, 1:5] += model.signal[0]
+    z[:, -4:] += model.signal[-1]
+    z[-1, missing] = np.nan
+    expected, probability, weighted, bins = reference.enumerate_variety(z, model)
+    channels = [core(channel) for channel in z]
+    sums = _core.posterior_sums(channels, model.for_core())
+    assert sums[1][0] == pytest.approx(expected, abs=1e-5 * z.size)
+    assert_allclose(sums[4][0], bins, atol=1e-4)
+    found = _core.marginals(channels, model.for_core(), 0, length)
+    assert_allclose(found, (probability, weighted), atol=1e-4)
+
+
+VARIETIES = [
+    {},
+    {"channels": 2, "firsts": (0, 2, 7, 15)},
+    {"spread": 0.4, "channels": 2},
+    {"classes": 2, "channels": 3, "spread": 0.3, "firsts": (0, 5)},
+]
+
+
+def masked_problem(order, memory, **variety):
     rng = np.random.default_rng(order)
-    data = np.where(rng.random(6000) < 0.03, np.nan, simulation.data)
-    model = Model(signal + 0.1, 0.1, 0.08, Noise(rng.uniform(-0.3, 0.3, order), 1.1))
-    return Passes(Recording((Trace(data[:2500]), Trace(data[2500:])), 17), memory, 1), model
+    model = random_model(rng, 9, order, **variety)
+    data = [mtd.simulate(row + 0.1, 6000, activity=0.1, sigma=0, rng=3).data for row in model.signal[0]]
+    data += rng.standard_normal(np.shape(data))
+    data[0, rng.random(6000) < 0.03] = np.nan
+    channels = Channels(Recording((Trace(row[:2500]), Trace(row[2500:])), 17) for row in data)
+    return Passes(channels, memory, 1), model
 
 
 @pytest.mark.parametrize(("order", "memory"), [(0, 0), (0, 4), (2, 2), (3, 8), (8, 8)])
-def test_sums_match_their_definitions(order, memory):
-    passes, model = masked_problem(order, memory)
-    axis = passes.recording.core
-    design, observed = reference.lagged(axis.read(0, axis.length) - model.baseline, order, memory)
-    design *= observed[:, None]
+@pytest.mark.parametrize("variety", VARIETIES)
+def test_sums_match_their_definitions(order, memory, variety):
+    passes, model = masked_problem(order, memory, **variety)
+    length = passes.recording.length
+    samples = passes.recording.read(0, length) - model.baseline[:, None]
+    each, (observed, *_) = zip(*(reference.lagged(row, order, memory) for row in samples), strict=True)
+    design = np.c_[np.stack(each, -1)[:, :-1].reshape(length, -1), np.ones(length)] * observed[:, None]
     sums = passes.expect(model)
     assert_allclose(sums.products, design.T @ design, atol=1e-6)
     if order == memory:
-        posterior = _core.marginals(axis, model.for_core(), 0, axis.length).astype(float)
+        weighted = passes.marginals(model, 0, length)[1].astype(float)
         padded = np.pad(design, ((0, model.size + order), (0, 0)))
-        cross = [posterior @ padded[j : j + axis.length] for j in range(model.size + order)]
-        assert_allclose(sums.cross, np.transpose(cross), atol=0.05)
+        cross = [row @ padded[j : j + length] for row in weighted for j in range(model.size + order)]
+        assert_allclose(sums.cross[:-1], np.transpose(cross), atol=0.05)
     assert_allclose(passes.expect(model, blocks=7).cross.sum(axis=0), sums.cross, atol=0.05)
 
 
 @pytest.mark.parametrize(("order", "memory"), [(0, 0), (1, 4), (8, 8)])
-def test_the_score_is_the_gradient_of_the_likelihood(order, memory):
-    passes, model = masked_problem(order, memory)
-    sums = passes.expect(model)
-    steps = 2e-3 * np.eye(len(model.vector()))
+@pytest.mark.parametrize("variety", VARIETIES)
+def test_the_score_is_the_gradient_of_the_likelihood(order, memory, variety):
+    passes, model = masked_problem(order, memory, **variety)
+    checked = Known().free(model) > 0
+    # The spread also sets the amplitude at which neighbours' overlaps count; a climb ignores that.
+    checked[model.parts.amplitudes][:1] = order == 0 or len(model.signal) > 1
+    steps = 4e-3 * np.eye(model.count)[checked]
     values = np.array(
         [[passes.expect(model.moved(s * d)).log_likelihood for s in steps] for d in (1, -1)]
     )
-    assert_allclose(score(sums, model), (values[0] - values[1]) / 4e-3, atol=0.3)
+    gradient = score(passes.expect(model), model)[checked]
+    assert_allclose(gradient, (values[0] - values[1]) / 8e-3, atol=0.3)
 
 
 @pytest.mark.parametrize("order", [0, 3, 8])
-def test_complete_information_is_the_slope_of_the_score_with_the_posterior_held(order):
-    passes, model = masked_problem(order, order)
-    sums = passes.expect(model)
-    steps = np.eye(len(model.vector()))[: model.size]
+@pytest.mark.parametrize("variety", VARIETIES)
+def test_complete_information_is_the_slope_of_the_score_with_the_posterior_held(order, variety):
+    passes, model = masked_problem(order, order, **variety)
+    sums, channels = passes.expect(model), model.noise.channels
+    steps = np.eye(model.count)[model.parts.signal]
     slopes = np.array([score(sums, model) - score(sums, model.moved(step)) for step in steps])
-    assert_allclose(complete_information(sums, model)[:-1], slopes[:, : model.size + 1], atol=1e-6)
+    assert_allclose(complete_information(sums, model)[:-channels], slopes[:, : model.parts.baseline.stop], atol=1e-6)
 
 
 @pytest.mark.parametrize(

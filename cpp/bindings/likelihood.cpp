@@ -5,60 +5,74 @@
 namespace onepath::bindings {
 namespace {
 
-/// Signal, activity, sigma, baseline and autoregression.
-using ModelFields = std::tuple<Array<double>, double, double, double, Array<double>>;
+/// The signal, the activity, and then the other fields of a Model in order: the amplitudes as rows
+/// of three, and the bins of gaps as their firsts and their shares.
+using ModelFields = std::tuple<Array<double>, double, Array<double>, Array<double>, Array<double>,
+                               Array<double>, Array<double>, Array<std::int64_t>, Array<double>>;
 
 Model model_of(const ModelFields& fields) {
-  const auto& [signal, activity, sigma, baseline, autoregression] = fields;
-  return {view(signal), activity, sigma, baseline, view(autoregression)};
+  const auto& [signal, activity, sigma, baseline, phi, shares, amplitudes, firsts, bins] = fields;
+  const auto copy = [](const Array<double>& array) {
+    return std::vector(array.data(), array.data() + array.size());
+  };
+  Model model{view(signal), activity, copy(sigma), copy(baseline), copy(phi), copy(shares), {}, {}};
+  for (py::ssize_t i = 0; i < amplitudes.shape(0); ++i) {
+    model.amplitudes.push_back({amplitudes.at(i, 0), amplitudes.at(i, 1), amplitudes.at(i, 2)});
+  }
+  for (py::ssize_t i = 0; i < firsts.size(); ++i) model.gaps.push_back({firsts.at(i), bins.at(i)});
+  return model;
 }
 
 }  // namespace
 
 void bind_likelihood(py::module_& module) {
   module.attr("max_noise_order") = max_noise_order;
+  module.attr("max_classes") = max_classes;
 
   module.def("log_likelihood",
-             [](const Recording& recording, const ModelFields& fields, int threads) {
+             [](const std::vector<Recording>& channels, const ModelFields& fields, int threads) {
                const Model model = model_of(fields);
                return without_gil(threads, [&](const Execution& execution) {
-                 return log_likelihood(recording, model, execution);
+                 return log_likelihood(channels, model, execution);
                });
              });
 
   module.def(
       "posterior_sums",
-      [](const Recording& recording, const ModelFields& fields, int memory, int margin,
+      [](const std::vector<Recording>& channels, const ModelFields& fields, int memory, int margin,
          std::int64_t blocks, bool verify, int threads) {
         const Model model = model_of(fields);
         auto sums = without_gil(threads, [&](const Execution& execution) {
-          return posterior_sums(recording, model, {memory, margin, blocks, verify}, execution);
+          return posterior_sums(channels, model, {memory, margin, blocks, verify}, execution);
         });
-        const py::ssize_t size = std::ssize(model.signal), order = std::ssize(model.autoregression);
-        const py::ssize_t window = std::ssize(sums.window) / blocks;
-        return py::make_tuple(sums.block_length, adopt(std::move(sums.log_likelihood), {blocks}),
-                              adopt(std::move(sums.copies), {blocks}),
-                              adopt(std::move(sums.certainty), {blocks}),
-                              adopt(std::move(sums.overlaps), {blocks, order, order}),
-                              adopt(std::move(sums.window), {blocks, window}),
-                              adopt(std::move(sums.cross), {blocks, order + 2, size + order}));
+        const py::ssize_t count = std::ssize(channels), classes = std::ssize(model.shares);
+        const py::ssize_t order = std::ssize(model.autoregression) / (count * count);
+        const py::ssize_t window = std::ssize(sums.window) / (blocks * classes * count);
+        const py::ssize_t reach = std::ssize(model.signal) / (classes * count) + order;
+        return py::make_tuple(
+            sums.block_length, flat(sums.log_likelihood), flat(sums.copies), flat(sums.certainty),
+            adopt(std::move(sums.gaps), {blocks, std::ssize(model.gaps)}),
+            adopt(std::move(sums.variants), {blocks, classes, std::ssize(model.amplitudes), 3}),
+            adopt(std::move(sums.overlaps), {blocks, order, order}),
+            adopt(std::move(sums.window), {blocks, classes, count, window}),
+            adopt(std::move(sums.cross), {blocks, (order + 1) * count + 2, classes * reach}));
       },
-      "recording"_a, "model"_a, py::kw_only(), "memory"_a = 0, "margin"_a = 0, "blocks"_a = 1,
+      "channels"_a, "model"_a, py::kw_only(), "memory"_a = 0, "margin"_a = 0, "blocks"_a = 1,
       "verify"_a = true, "threads"_a = 1);
 
   module.def(
       "marginals",
-      [](const Recording& recording, const ModelFields& fields, std::int64_t begin,
+      [](const std::vector<Recording>& channels, const ModelFields& fields, std::int64_t begin,
          std::int64_t end, bool verify, int threads) {
         const Model model = model_of(fields);
-        Array<float> result(end - begin);
-        const auto out = mutable_view(result);
-        without_gil(threads, [&](const Execution& execution) {
-          marginals(recording, model, begin, out, {.verify = verify}, execution);
+        auto found = without_gil(threads, [&](const Execution& execution) {
+          return marginals(channels, model, begin, end - begin, {.verify = verify}, execution);
         });
-        return result;
+        const std::vector<py::ssize_t> shape{std::ssize(model.shares), end - begin};
+        return std::pair(adopt(std::move(found.probability), shape),
+                         adopt(std::move(found.weighted), shape));
       },
-      "recording"_a, "model"_a, "begin"_a, "end"_a, py::kw_only(), "verify"_a = true,
+      "channels"_a, "model"_a, "begin"_a, "end"_a, py::kw_only(), "verify"_a = true,
       "threads"_a = 1);
 }
 

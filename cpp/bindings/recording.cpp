@@ -43,6 +43,31 @@ void add_traces(const py::array& samples, const std::optional<py::array>& valid,
   }
 }
 
+/// `layout` has each trace's lead and origin. `correction` has the arrays of a Correction, which
+/// are viewed and so must need no conversion.
+Recording recording_of(const py::tuple& pairs, std::int64_t gap, double offset, double scale,
+                       const std::optional<Array<std::int64_t>>& layout,
+                       const std::optional<py::tuple>& correction) {
+  std::vector<Trace> traces;
+  for (const py::handle pair : pairs) {
+    const auto [samples, valid] = pair.cast<std::pair<py::array, std::optional<py::array>>>();
+    add_traces(samples, valid, traces);
+  }
+  for (py::ssize_t i = 0; layout && i < std::ssize(traces); ++i) {
+    traces[i].lead = layout->at(i, 0);
+    traces[i].origin = layout->at(i, 1);
+  }
+  if (!correction) return Recording(std::move(traces), gap, {offset, scale});
+  const auto field = [&]<class T>(int index, T) {
+    if (!py::isinstance<Array<T>>((*correction)[index]))
+      throw py::type_error("a correction's array has another type");
+    return view((*correction)[index].cast<Array<T>>());
+  };
+  return Recording(std::move(traces), gap, {offset, scale},
+                   {shape_of((*correction)[0].cast<py::array>()).columns, field(0, 0.0),
+                    field(1, 0.0), field(2, std::int64_t{}), field(3, 0.0)});
+}
+
 template <class Real>
 Array<Real> read(const Recording& recording, std::int64_t begin, std::int64_t end) {
   Array<Real> out(end - begin);
@@ -55,19 +80,23 @@ Array<Real> read(const Recording& recording, std::int64_t begin, std::int64_t en
 
 void bind_recording(py::module_& module) {
   py::class_<Recording>(module, "Recording")
-      .def(py::init([](const py::tuple& pairs, std::int64_t gap, double offset, double scale) {
-             std::vector<Trace> traces;
-             for (const py::handle pair : pairs) {
-               const auto [samples, valid] =
-                   pair.cast<std::pair<py::array, std::optional<py::array>>>();
-               add_traces(samples, valid, traces);
-             }
-             return Recording(std::move(traces), gap, {offset, scale});
-           }),
-           "traces"_a, "gap"_a = 0, "offset"_a = 0.0, "scale"_a = 1.0, py::keep_alive<1, 2>())
+      .def(py::init(&recording_of), "traces"_a, "gap"_a = 0, "offset"_a = 0.0, "scale"_a = 1.0,
+           "layout"_a = py::none(), "correction"_a = py::none(), py::keep_alive<1, 2>(),
+           py::keep_alive<1, 7>())
       .def_property_readonly("length", &Recording::length)
       .def("read", read<double>)
       .def("read_floats", read<float>)
+      .def("cell_ranges",
+           [](const Recording& recording, std::int64_t cell, int threads) {
+             const auto ranges = without_gil(threads, [&](const Execution& execution) {
+               return cell_ranges(recording, cell, execution);
+             });
+             std::vector<double> table;
+             for (const auto& [count, lowest, highest, sum] : ranges) {
+               table.insert(table.end(), {static_cast<double>(count), lowest, highest, sum});
+             }
+             return adopt(std::move(table), {std::ssize(ranges), 4});
+           })
       .def("sample_range", [](const Recording& recording, int threads) {
         const auto range = without_gil(threads, [&](const Execution& execution) {
           return sample_range(recording, execution);

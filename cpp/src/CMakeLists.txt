@@ -19,6 +19,7 @@ add_library(onepath STATIC
   mtd/lagged_sums.cpp
   mtd/likelihood.cpp
   mtd/patch_sums.cpp
+  mtd/placement_terms.cpp
   mtd/segments.cpp
   mtd/simulate.cpp)
 add_library(onepath::onepath ALIAS onepath)

@@ -24,7 +24,7 @@ std::vector<double> simulated(std::int64_t length, double sigma) {
 /// a[t] = (1 − λ) a[t−1] + λ w[t−L] a[t−L], on logarithms.
 double serial_log_likelihood(const std::vector<double>& z, const Model& model) {
   const std::size_t size = model.signal.size();
-  const double variance = model.sigma * model.sigma;
+  const double variance = model.sigma[0] * model.sigma[0];
   std::vector<double> a(z.size() + 1);
   double noise = 0;
   for (std::size_t t = 1; t <= z.size(); ++t) {
@@ -48,7 +48,7 @@ TEST_CASE("the likelihood matches the serial recursion") {
       CAPTURE(length);
       CAPTURE(sigma);
       const auto z = simulated(length, sigma);
-      const Model model{wave, 0.1, sigma};
+      const Model model{wave, 0.1, {sigma}};
       const double fast = log_likelihood(Recording({Trace::of(z)}), model);
       CHECK(std::abs(fast - serial_log_likelihood(z, model)) < 1e-5 * static_cast<double>(length));
     }
@@ -60,7 +60,7 @@ TEST_CASE("sums have the same bits for any thread count, and blocks add up to th
   z[30000] = std::nan("");
   const Recording recording({Trace::of(z)}, 10);
   const std::vector<double> phi{0.3, -0.1, 0.05};
-  const Model model{wave, 0.1, 1, 0, phi};
+  const Model model{wave, 0.1, {1}, {0}, phi};
   const PosteriorSums whole = posterior_sums(recording, model);
   const PosteriorSums threaded = posterior_sums(recording, model, {}, {3, {}});
   CHECK(whole.log_likelihood == threaded.log_likelihood);
@@ -73,7 +73,7 @@ TEST_CASE("sums have the same bits for any thread count, and blocks add up to th
 TEST_CASE("a model that makes no sense is refused") {
   const auto z = simulated(100, 1);
   const Recording recording({Trace::of(z)});
-  CHECK_THROWS_AS(log_likelihood(recording, {wave, 1.5, 1}), std::invalid_argument);
-  CHECK_THROWS_AS(log_likelihood(recording, {wave, 0.1, 0}), std::invalid_argument);
-  CHECK_THROWS_AS(log_likelihood(recording, {{}, 0.1, 1}), std::invalid_argument);
+  CHECK_THROWS_AS(log_likelihood(recording, {wave, 1.5}), std::invalid_argument);
+  CHECK_THROWS_AS(log_likelihood(recording, {wave, 0.1, {0}}), std::invalid_argument);
+  CHECK_THROWS_AS(log_likelihood(recording, {{}, 0.1}), std::invalid_argument);
 }

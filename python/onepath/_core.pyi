@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -5,11 +6,12 @@ from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
-_Model: TypeAlias = tuple[_Floats, float, float, float, _Floats]
+_Model: TypeAlias = tuple[Any, ...]
 _Pair: TypeAlias = tuple[int, ...]
 
 version: str
 max_noise_order: int
+max_classes: int
 drift_limit: float
 
 def instruction_set() -> str: ...
@@ -22,11 +24,14 @@ class Recording:
         gap: int = 0,
         offset: float = 0.0,
         scale: float = 1.0,
+        layout: _Integers | None = None,
+        correction: tuple[_Floats, _Floats, _Integers, _Floats] | None = None,
     ) -> None: ...
     @property
     def length(self) -> int: ...
     def read(self, begin: int, end: int, /) -> _Floats: ...
     def read_floats(self, begin: int, end: int, /) -> NDArray[np.float32]: ...
+    def cell_ranges(self, cell: int, threads: int, /) -> _Floats: ...
     def sample_range(self, threads: int, /) -> tuple[int, float, float]: ...
 
 class HardCore:
@@ -52,7 +57,7 @@ def innovations(
     pixels: NDArray[np.float32], whitener: _Floats, baseline: float, /
 ) -> NDArray[np.float32]: ...
 def lagged_products(
-    recording: Recording, memory: int, blocks: int, block_length: int, threads: int, /
+    channels: Sequence[Recording], memory: int, blocks: int, block_length: int, threads: int, /
 ) -> _Floats: ...
 def triple_lags(size: _Pair, /) -> _Integers: ...
 def lagged_sums(
@@ -64,9 +69,9 @@ def patch_sums(
 def encode_trace(positions: _Integers, length: int, size: int, /) -> _Integers: ...
 def encode_image(anchors: _Integers, image: _Pair, size: _Pair, /) -> _Integers: ...
 def decode(elements: _Integers, signal: _Floats, out: _Floats, threads: int, /) -> None: ...
-def log_likelihood(recording: Recording, model: _Model, threads: int, /) -> float: ...
+def log_likelihood(channels: Sequence[Recording], model: _Model, threads: int, /) -> float: ...
 def posterior_sums(
-    recording: Recording,
+    channels: Sequence[Recording],
     model: _Model,
     *,
     memory: int = 0,
@@ -74,16 +79,16 @@ def posterior_sums(
     blocks: int = 1,
     verify: bool = True,
     threads: int = 1,
-) -> tuple[int, _Floats, _Floats, _Floats, _Floats, _Floats, _Floats]: ...
+) -> tuple[int, *tuple[_Floats, ...]]: ...
 def marginals(
-    recording: Recording,
+    channels: Sequence[Recording],
     model: _Model,
     begin: int,
     end: int,
     *,
     verify: bool = True,
     threads: int = 1,
-) -> NDArray[np.float32]: ...
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
 def witness_beta(
     chains: Recording, lags: _Integers, categorical: bool, threads: int, /
 ) -> tuple[_Floats, _Floats, _Floats, NDArray[np.uint8], _Integers, float, bool, int]: ...

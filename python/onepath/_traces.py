@@ -45,10 +45,14 @@ class Trace(NamedTuple):
         return runs(self.samples) if self.valid is None else runs(self.samples)[runs(self.valid)]
 
 
+def is_list_of(data: Any, ndim: int) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and np.ndim(data[0]) >= ndim
+
+
 def listed(data: Any, ndim: int = 1) -> list[Any]:
     """The members of a list of arrays or of a stack of images, or a list of the one array."""
     if isinstance(data, list | tuple):
-        several = len(data) > 0 and np.ndim(data[0]) >= ndim
+        several = is_list_of(data, ndim)
     else:
         several = ndim == 2 and np.ndim(data) == 3
         if several and np.shape(data)[2] in (3, 4) and len(data) > 4:

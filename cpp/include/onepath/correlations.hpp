@@ -10,8 +10,9 @@
 namespace onepath {
 
 /// Σ_t d[t] d[t]ᵀ with d[t] = (z[t], z[t−1], …, z[t−memory], 1), over the t at which all of those
-/// are present. Returns one (memory + 2)² matrix for each of `blocks` runs of `block_length`.
-std::vector<double> lagged_products(const Recording& recording, int memory, std::int64_t blocks,
+/// are present. Each z has an entry for each channel. Returns one matrix for each of `blocks` runs
+/// of `block_length`.
+std::vector<double> lagged_products(Channels channels, int memory, std::int64_t blocks,
                                     std::int64_t block_length, const Execution& execution = {});
 
 }  // namespace onepath

@@ -13,15 +13,39 @@ namespace onepath {
 inline constexpr int max_signal_size = 1 << 14;
 inline constexpr int max_noise_order = 32;
 
-/// z = baseline + copies of `signal` with geometric gaps + noise, where whitener ∗ noise is white
-/// and Gaussian with deviation `sigma`. Copies start at 0 … length − size, and may cover missing
-/// samples. Below, L is the signal's size and p the whitener's order.
+inline constexpr int max_classes = 8, max_amplitudes = 8, max_gap_bins = 48;
+
+/// One part of the law of amplitudes, which is a mixture of Gaussians.
+struct Amplitude {
+  double mean = 1;
+  double variance = 0;
+  double share = 1;
+};
+
+/// The gaps from `first` up to the next bin's; the last bin has no end. Within a bin they are
+/// geometric.
+struct GapBin {
+  std::int64_t first = 0;
+  double share = 1;
+};
+
+/// z = baseline + copies + noise, in C channels. A copy is one of K signals of L samples, times an
+/// amplitude. Copies start at 0 … length − L, and may cover missing samples. The noise is
+/// n[t] = Σ φ[i] n[t−1−i] + sigma · e[t] over i < p, with e white and Gaussian.
+///
+/// In coloured noise, whitened neighbours overlap. That is counted exactly for one class with one
+/// fixed amplitude, at the least mean amplitude for one class with several, and not for classes.
 struct Model {
-  std::span<const double> signal;
-  double activity = 0;
-  double sigma = 1;
-  double baseline = 0;
-  std::span<const double> autoregression = {};  ///< φ; the whitener is (1, −φ₁, …, −φ_p)
+  std::span<const double> signal;           ///< K × C × L
+  double activity = 0;                      ///< λ: the geometric law has P(gap = g) = (1 − λ)^g λ
+  std::vector<double> sigma = {1};          ///< C × C, lower triangular
+  std::vector<double> baseline = {0};       ///< C
+  std::vector<double> autoregression = {};  ///< φ, as C × p × C
+  std::vector<double> shares = {1};         ///< K
+  std::vector<Amplitude> amplitudes = {{}};
+  /// The first starts at 0. The stretches before the first copy and after the last are weighed
+  /// like the gaps of the last bin.
+  std::vector<GapBin> gaps = {{}};
 };
 
 struct PassOptions {
@@ -38,29 +62,41 @@ struct PassOptions {
   bool verify = true;
 };
 
-/// Expectations under the posterior, where γ[t] is the probability that a copy starts at t and z
-/// is measured from the baseline. Each field has one row per block; rows add up to the whole.
+/// Expectations under the posterior. γ[t] is the probability that a copy starts at t, γ[k, t] that
+/// it is of class k, a is its amplitude, and z is measured from the baseline. Each field has one
+/// row per block; rows add up to the whole.
 struct PosteriorSums {
   std::int64_t block_length = 0;
   std::vector<double> log_likelihood;
   std::vector<double> copies;     ///< Σ γ[t]
   std::vector<double> certainty;  ///< Σ γ[t]²
-  /// p × p: how often position i of a copy is observed and is position L + j of the copy before.
+  std::vector<double> gaps;       ///< for each bin, the copies that follow such a gap
+  /// K × amplitudes × 3: the copies of each kind, and the log-likelihood's derivatives along that
+  /// amplitude's mean and variance. The derivatives are left out if there is one, fixed kind.
+  std::vector<double> variants;
+  /// p × p: how often position i of a copy is observed and is position L + j of the copy before,
+  /// times the product of the amplitudes at which that is counted.
   std::vector<double> overlaps;
-  std::vector<double> window;  ///< L + 2·margin: Σ γ[t] z[t + j], from j = −margin
-  /// (p + 2) × (L + p): Σ γ[t] d[t + j] over observed t + j, with d[t] = (z[t], …, z[t−p], 1).
+  /// K × C × (L + 2·margin): Σ γ[k, t] a z[t + j], from j = −margin
+  std::vector<double> window;
+  /// ((p + 1) C + 2) × K × (L + p): Σ γ[k, t] a d[t + j] over observed t + j, with
+  /// d[t] = (z[t], …, z[t−p], 1, a).
   std::vector<double> cross;
 };
 
-double log_likelihood(const Recording& recording, const Model& model,
-                      const Execution& execution = {});
+/// Each is K × count.
+struct Marginals {
+  std::vector<float> probability;  ///< γ[k, t]
+  std::vector<float> weighted;     ///< γ[k, t] a
+};
 
-PosteriorSums posterior_sums(const Recording& recording, const Model& model,
-                             const PassOptions& options = {}, const Execution& execution = {});
+double log_likelihood(Channels channels, const Model& model, const Execution& execution = {});
 
-/// Fills `out` with γ[begin], γ[begin + 1], …
-void marginals(const Recording& recording, const Model& model, std::int64_t begin,
-               std::span<float> out, const PassOptions& options = {},
-               const Execution& execution = {});
+PosteriorSums posterior_sums(Channels channels, const Model& model, const PassOptions& options = {},
+                             const Execution& execution = {});
+
+/// For t = begin … begin + count − 1.
+Marginals marginals(Channels channels, const Model& model, std::int64_t begin, std::int64_t count,
+                    const PassOptions& options = {}, const Execution& execution = {});
 
 }  // namespace onepath

@@ -20,6 +20,8 @@ struct Trace {
   bool byte_swapped = false;
   const std::uint8_t* valid = nullptr;  ///< optional; zero marks a missing sample
   std::int64_t valid_stride = 1;
+  std::int64_t lead = 0;    ///< missing samples before it, beyond the recording's gap
+  std::int64_t origin = 0;  ///< where its first sample lies on the axis of a Correction
 
   static Trace of(std::span<const double> samples);
   static Trace of(std::span<const float> samples);
@@ -31,11 +33,24 @@ struct Units {
   double scale = 1;
 };
 
+/// What is undone as samples are read, in a recording's units. Its axis is cut into cells.
+struct Correction {
+  std::int64_t cell = 1;
+  /// The background that is subtracted: in each cell, its coefficients times the rows of the
+  /// basis. A NaN makes the whole cell missing.
+  std::span<const double> basis = {};         ///< rank × cell
+  std::span<const double> coefficients = {};  ///< cells × rank
+  /// Ascending places whose samples are first replaced, such as clipped ones.
+  std::span<const std::int64_t> places = {};
+  std::span<const double> replacements = {};
+};
+
 /// Traces laid along one axis, with `gap` missing samples before, between and after them.
 /// An edge of a trace is thus no special case: it is where the samples start to be missing.
 class Recording {
  public:
-  explicit Recording(std::vector<Trace> traces, std::int64_t gap = 0, Units units = {});
+  explicit Recording(std::vector<Trace> traces, std::int64_t gap = 0, Units units = {},
+                     Correction correction = {});
 
   std::int64_t length() const { return length_; }
   std::int64_t trace_count() const { return std::ssize(traces_); }
@@ -55,18 +70,35 @@ class Recording {
   std::span<const unsigned char> storage(std::int64_t begin, std::int64_t count) const;
 
  private:
+  template <class Real>
+  bool correct(std::int64_t place, std::span<Real> samples, double centre, double spread) const;
+
   std::vector<Trace> traces_;
   std::vector<std::int64_t> starts_;
   std::int64_t length_;
   Units units_;
+  Correction correction_;
+};
+
+/// Recordings of one length that were made at the same time. A position is missing if it is in any.
+struct Channels : std::span<const Recording> {
+  Channels(const Recording& only) : span(&only, 1) {}
+  Channels(const std::vector<Recording>& several);
+
+  std::int64_t length() const { return front().length(); }
 };
 
 struct SampleRange {
   std::int64_t count = 0;  ///< samples that are not missing
   double lowest = 0;
   double highest = 0;
+  double sum = 0;
 };
 
 SampleRange sample_range(const Recording& recording, const Execution& execution = {});
+
+/// The same for each run of `cell` positions.
+std::vector<SampleRange> cell_ranges(const Recording& recording, std::int64_t cell,
+                                     const Execution& execution = {});
 
 }  // namespace onepath

@@ -94,22 +94,40 @@ bool convert(const StoredSamples& samples, double offset, double gain, Real* out
 template bool convert(const StoredSamples&, double, double, float*);
 template bool convert(const StoredSamples&, double, double, double*);
 
+template <class Real>
+bool subtract_rows(const WeightedRows& rows, double gain, Real* __restrict out) {
+  bool any_missing = false;
+  for (Index r = 0; r < rows.count; ++r) {
+    const double weight = rows.weights[r] * gain, *const row = rows.values + r * rows.pitch;
+    any_missing |= weight != weight;
+    if (weight == 0) continue;
+    for (Index i = 0; i < rows.length; ++i) out[i] = static_cast<Real>(out[i] - weight * row[i]);
+  }
+  return any_missing;
+}
+
+template bool subtract_rows(const WeightedRows&, double, float*);
+template bool subtract_rows(const WeightedRows&, double, double*);
+
 Extremes extremes(const double* samples, Index count) {
-  Vector<double> lowest = broadcast(__builtin_inf()), highest = -lowest;
+  constexpr int n = lanes<double>;
+  Vector<double> lowest = broadcast(__builtin_inf()), highest = -lowest, sum = {};
   Vector<std::int64_t> present = {};
-  for (Index i = 0; i < count; i += lanes<double>) {
-    const Vector<double> values = load(samples + i);
+  const auto take = [&](Vector<double> values) {
     lowest = smaller(values, lowest);
     highest = larger(values, highest);
+    sum += values == values ? values : 0;
     present -= values == values;
+  };
+  Index i = 0;
+  for (; i + n <= count; i += n) take(load(samples + i));
+  if (i < count) {
+    Vector<double> rest = broadcast(__builtin_nan(""));
+    for (int k = 0; i + k < count; ++k) rest[k] = samples[i + k];
+    take(rest);
   }
-  Extremes result{0, lowest[0], highest[0]};
-  for (int k = 0; k < lanes<double>; ++k) {
-    result.count += present[k];
-    result.lowest = smaller(result.lowest, lowest[k]);
-    result.highest = larger(result.highest, highest[k]);
-  }
-  return result;
+  return {total_of(present), fold_lanes(lowest, [](auto a, auto b) { return smaller(a, b); }),
+          fold_lanes(highest, [](auto a, auto b) { return larger(a, b); }), total_of(sum)};
 }
 
 }  // namespace onepath::kernels::ONEPATH_ISA

@@ -8,6 +8,8 @@ namespace onepath::kernels::ONEPATH_ISA {
 template <class Real>
 bool convert(const StoredSamples& samples, double offset, double gain, Real* out);
 template <class Real>
+bool subtract_rows(const WeightedRows& rows, double gain, Real* out);
+template <class Real>
 bool placements(const PlacementJob<Real>& job, PlacementSums<Real>& sums);
 
 Extremes extremes(const double* samples, Index count);

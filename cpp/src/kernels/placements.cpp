@@ -9,10 +9,11 @@
 // of that copy is γ[t] = P[t] B[t] / T[0].
 //
 // c arises because whitened copies overlap within the first p positions of the later one, and so
-// it changes where some of those are not observed.
+// it changes where some of those are not observed. A law of gaps that is f[b] times the geometric
+// one in the bin from g[b] on replaces the last T by Σ_b f[b] (T[t+L+g[b]] − T[t+L+g[b+1]]), so its
+// cost does not grow with the length of the gaps.
+#include "kernels/copy_weights.hpp"
 #include "kernels/entries.hpp"
-#include "kernels/rows.hpp"
-#include "kernels/weight.hpp"
 
 namespace onepath::kernels::ONEPATH_ISA {
 namespace {
@@ -20,8 +21,7 @@ namespace {
 template <class Real>
 class Placements {
   using V = Vector<Real>;
-  using Int = Integer<Real>;
-  using Ints = Vector<Int>;
+  using Ints = Vector<Integer<Real>>;
   using W = Weight<Real>;
   static constexpr int n = lanes<Real>;
   static constexpr int any_order = -1;
@@ -29,34 +29,22 @@ class Placements {
  public:
   Placements(const PlacementJob<Real>& job, PlacementSums<Real>& sums)
       : job_(job),
+        model_(job.model),
         sums_(sums),
-        reach_(job.size + job.order),
+        reach_(model_.size + model_.order),
         sites_(job.length + 2 * job.halo),
         core_end_(job.halo + job.length),
-        order_(job.order) {
-    const Index padding = reach_ + job.memory + job.margin + overhang;
-    const Index rows = sites_ + placement_padding * padding;
-    V* const workspace = static_cast<V*>(job.workspace);
-    weights_ = reinterpret_cast<W*>(workspace) + padding;
-    suffixes_ = weights_ + rows;
-    z_ = workspace + 4 * rows + padding;
-    whitened_ = z_ + rows;
-    unobserved_ = whitened_ + rows;
-    taps_ = unobserved_ + rows;
-    incomplete_ = reinterpret_cast<bool*>(taps_ + rows) + padding;
-    for (int k = 0; k < n; ++k) {
-      const Index origin = job.first + k * job.length - job.halo;
-      const auto row_of = [&](Index position) {
-        return static_cast<Int>(larger(smaller(position - origin, rows), -rows));
-      };
-      first_row_[k] = row_of(0);
-      end_row_[k] = row_of(job.recording_length);
-    }
-  }
+        order_(model_.order),
+        workspace_(job),
+        weights_(workspace_.template take<W>()),
+        suffixes_(workspace_.template take<W>()),
+        samples_(job, workspace_),
+        copies_(job, samples_, workspace_),
+        taps_(workspace_.take()),
+        totals_(workspace_.template take<W>()) {}
 
   bool run() {
-    load_samples();
-    if (!whiten() || !weigh()) return false;
+    if (!samples_.sum_energy(sums_) || !weigh()) return false;
     // The orders that a fit tries get loops of a known length.
     // clang-format off
     switch (order_) {
@@ -68,132 +56,29 @@ class Placements {
       default: sweep<any_order>();
     }
     // clang-format on
-    if (job_.posterior) sum_windows();
+    if (!job_.posterior) return true;
+    if (!model_.plain) copies_.share_out(sums_);
+    for (int k = 0; k < model_.classes; ++k) sum_windows(k);
+    sums_.probability = reinterpret_cast<const Real*>(copies_.probability + job_.halo);
+    sums_.weighted = reinterpret_cast<const Real*>(copies_.weighted + job_.halo);
+    sums_.class_stride = workspace_.rows() * n;
     return true;
   }
 
  private:
-  /// Sets missing samples to zero, and `unobserved_` to 1 where the last `memory` are not all
-  /// there.
-  void load_samples() {
-    const Index before = job_.memory + job_.margin, end = sites_ + reach_ + job_.margin + 4;
-    transpose(job_.samples - before, job_.length, before + end, z_ - before);
-    if (!job_.any_missing) return;
-    Ints tainted = {};
-    for (Index r = -before; r < end; ++r) {
-      const Ints missing = z_[r] != z_[r];
-      z_[r] = missing ? 0 : z_[r];
-      tainted = missing ? job_.memory + 1 : larger(tainted - 1, Ints{});
-      unobserved_[r] = tainted > 0 ? broadcast(Real{1}) : V{};
-    }
-    // Flag each row from which the next p hold a position that is unobserved and within reach.
-    for (Index r = end - 1, ahead = 0; r >= 0 && order_ > 0; --r) {
-      ahead = matters(r) ? order_ : ahead - 1;
-      incomplete_[r] = ahead > 0;
-    }
-  }
-
-  /// Whether some lane has, at this row, an unobserved position that a copy can reach.
-  bool matters(Index r) const {
-    const Ints row = broadcast(static_cast<Int>(r));
-    return any((unobserved_[r] > 0) & (row >= first_row_) & (row < end_row_ + order_));
-  }
-
-  /// Calls visit(begin, end) for runs of rows within [from, to) that cover every unobserved
-  /// position which a copy can reach.
-  template <class Visit>
-  void for_unobserved_runs(Index from, Index to, Visit visit) const {
-    if (!job_.any_missing) return;
-    constexpr Index bridge = 8;  // a new run costs about as much as this many rows
-    for (Index begin = from; begin < to; ++begin) {
-      if (!matters(begin)) continue;
-      Index end = begin + 1;
-      for (Index r = end; r < smaller(smaller(to, end + bridge), begin + rows_per_sum); ++r) {
-        if (matters(r)) end = r + 1;
-      }
-      visit(begin, end);
-      begin = end - 1;
-    }
-  }
-
-  bool whiten() {
-    if (order_ == 0 && !job_.any_missing) {
-      innovations_ = z_;
-    } else {
-      V* const y = whitened_;
-      const Index count = sites_ + reach_;
-      correlate(job_.whitener, order_ + 1, z_ - order_, count,
-                [y](Index r, V value) { y[r] = value; });
-      if (job_.any_missing) {
-        for (Index r = 0; r < count; ++r) y[r] = unobserved_[r] > 0 ? 0 : y[r];
-      }
-      for (Index r = count; r < count + 4; ++r) y[r] = V{};
-      innovations_ = y;
-    }
-
-    V lost = {};
-    if (job_.any_missing) {
-      for (Index r = job_.halo; r < core_end_; ++r) lost += unobserved_[r];
-    }
-    for (int k = 0; k < n; ++k) {
-      sums_.observed[k] = static_cast<double>(job_.length) - lost[k];
-      sums_.energy[k] = 0;
-    }
-    constexpr Index rows_per_energy = 32;  // short, as the likelihood is a difference of such sums
-    for (Index begin = job_.halo; begin < core_end_; begin += rows_per_energy) {
-      V energy = {};
-      for (Index r = begin; r < smaller(begin + rows_per_energy, core_end_); ++r) {
-        energy += innovations_[r] * innovations_[r];
-      }
-      add_lanes(sums_.energy, energy);
-    }
-    for (int k = 0; k < n; ++k) {
-      if (!(sums_.energy[k] <= job_.energy_limit * sums_.observed[k])) return false;
-    }
-    return true;
-  }
-
-  /// Fills `weights_` with w[t]: 2^score where a copy may start, and zero elsewhere.
   bool weigh() {
-    W* const weights = weights_;
-    correlate(
-        job_.score_taps, reach_, innovations_, sites_,
-        [weights, bias = job_.score_bias](Index r, V sum) { weights[r].mantissa = sum + bias; });
-    // A copy pays no energy for the positions that are not observed.
-    Index paid = 0;
-    for_unobserved_runs(0, sites_ + reach_ - 1, [&](Index begin, Index end) {
-      const Index from = larger(paid, begin - reach_ + 1);
-      paid = smaller(end, sites_);
-      correlate(job_.tap_energy, reach_, unobserved_ + from, paid - from,
-                [&](Index i, V sum) { weights[from + i].mantissa += sum; });
-    });
-
-    const Ints first_row = first_row_, last_row = end_row_ - job_.size;
-    V highest = {};
-    Ints row = {};
-    for (Index r = 0; r < sites_; ++r, row += 1) {
-      highest = larger(highest, weights[r].mantissa);
-      W weight = power(weights[r].mantissa);
-      weight.exponent = row >= first_row ? weight.exponent : W::zero().exponent;
-      weight.exponent = row <= last_row ? weight.exponent : W::zero().exponent;
-      weights[r] = weight;
-    }
+    V highest = copies_.weigh(weights_);
     for (int g = 0; g < order_; ++g) {
-      V score = {}, bound = {};
+      V score = broadcast(model_.near_biases[g]), bound = {};
       for (int j = 0; j + g < order_; ++j) {
-        const V term = broadcast(job_.overlap_scores[g * order_ + j]);
+        const V term = broadcast(model_.overlap_scores[g * order_ + j]);
         score += term;
         bound += larger(term, -term);
       }
       highest = larger(highest, bound);
-      factors_[g] = power(score);
+      factors_[g] = copies_.power(score);
     }
     return job_.saturate || !any(highest > job_.score_limit);
-  }
-
-  ONEPATH_INLINE W power(V score) const {
-    const V limit = broadcast(job_.score_limit);
-    return W::exp2(smaller(larger(score, -limit), limit));
   }
 
   template <int order>
@@ -209,12 +94,29 @@ class Placements {
   /// c[g], where the later of the two copies starts at row `later`.
   template <bool masked>
   ONEPATH_INLINE W factor(int g, int order, Index later) const {
-    if (!masked || !incomplete_[later]) return factors_[g];
-    V score = {};
+    if (!masked || !samples_.incomplete(later)) return factors_[g];
+    V score = broadcast(model_.near_biases[g]);
     for (int j = 0; j + g < order; ++j) {
-      score += job_.overlap_scores[g * order + j] * (1 - unobserved_[later + j]);
+      score += model_.overlap_scores[g * order + j] * (1 - samples_.unobserved()[later + j]);
     }
-    return power(score);
+    return copies_.power(score);
+  }
+
+  /// The running total after `step` rows of a sweep, with each bin weighed by its factor. Leaves
+  /// the bins' terms in `terms`, on the scale of the total's mantissa.
+  ONEPATH_INLINE W by_bins(W total, Index step, V* terms) const {
+    const int last = model_.bins - 1;
+    if (last == 0) return total;
+    totals_[step] = total;
+    V upper = total.mantissa, sum = {};
+    for (int b = 0; b < last; ++b) {
+      const V lower =
+          totals_[larger<Index>(step - model_.bin_firsts[b + 1], -1)].over(total.exponent);
+      sum += terms[b] = model_.bin_factors[b] * larger(upper - lower, V{});
+      upper = lower;
+    }
+    sum += terms[last] = model_.bin_factors[last] * upper;
+    return W{sum, total.exponent}.normalised();
   }
 
   /// distant + Σ_g near(g): the weight of all that can lie to one side of a copy. Leaves the terms
@@ -239,14 +141,14 @@ class Placements {
   template <int fixed_order, bool masked>
   W sweep_backward() {
     const int order = fixed_order == any_order ? order_ : fixed_order;
-    V terms[max_order];
+    V terms[max_order], bin_terms[max_bins];
     const W* const weights = weights_;
     W* const suffixes = suffixes_;
-    const Index reach = reach_, size = job_.size;
+    const Index reach = reach_, size = model_.size, last = sites_ - 1;
     for (Index r = sites_; r < sites_ + reach; ++r) suffixes[r] = W::zero();
 
     // T runs `reach` rows behind B: after the step for row r, `tail` is T[r + reach].
-    W tail = W::one();
+    W tail = totals_[-1] = W::one();
     Index r = sites_;
     const auto tail_at = [&](Index row) {
       while (r + reach > row) {
@@ -257,7 +159,8 @@ class Placements {
         const auto near = [&](int g) ONEPATH_INLINE_LAMBDA {
           return factor<masked>(g, order, next + g) * suffixes[next + g];
         };
-        suffixes[r] = (weights[r] * beside(tail, order, near, terms)).normalised();
+        const W distant = by_bins(tail, last - r, bin_terms);
+        suffixes[r] = (weights[r] * beside(distant, order, near, terms)).normalised();
       }
       return tail;
     };
@@ -273,18 +176,21 @@ class Placements {
     return tails[3];
   }
 
-  /// Overwrites `weights_` with w P, and `whitened_` with γ, which is zero outside the core.
+  /// Overwrites `weights_` with w P, and fills in γ over the core.
   template <int fixed_order, bool masked>
   void sweep_forward(W total) {
     const int order = fixed_order == any_order ? order_ : fixed_order;
-    V terms[max_order], pair_counts[max_order];
+    const int bins = model_.bins > 1 ? model_.bins : 0;
+    V terms[max_order], pair_counts[max_order], bin_terms[max_bins], bin_counts[max_bins];
     V pairs_lost[fixed_order == any_order ? max_order * max_order : fixed_order * fixed_order + 1];
     W* const prefixes = weights_;
     const W* const suffixes = suffixes_;
-    V* const marginals = whitened_;
-    const Index reach = reach_, size = job_.size;
+    V* const marginals = copies_.probability;
+    const Index reach = reach_, size = model_.size;
     for (Index r = -reach; r < 0; ++r) prefixes[r] = W::zero();
 
+    // P and B each count a gap of the last bin at their far end, but T counts only one.
+    total.mantissa *= model_.bin_factors[model_.bins - 1];
     const W normaliser = total.reciprocal();
     W head = W::one();
     const auto step = [&](Index r) ONEPATH_INLINE_LAMBDA {
@@ -292,82 +198,90 @@ class Placements {
       const auto near = [&](int g) ONEPATH_INLINE_LAMBDA {
         return factor<masked>(g, order, r) * prefixes[r - size - g];
       };
-      const W before = beside(head, order, near, terms);
+      const W before = beside(by_bins(head, r, bin_terms), order, near, terms);
       prefixes[r] = (prefixes[r] * before).normalised();
       return before;
     };
     for (Index r = 0; r < job_.halo; ++r) step(r);
 
-    for (int k = 0; k < n; ++k) sums_.copies[k] = sums_.certainty[k] = 0;
-    for (int i = 0; i < order * order * n; ++i) sums_.overlaps[i] = 0;
     for (Index begin = job_.halo; begin < core_end_; begin += rows_per_sum) {
       V copies = {}, certainty = {};
       for (int g = 0; g < order; ++g) pair_counts[g] = V{};
+      for (int b = 0; b < bins; ++b) bin_counts[b] = V{};
       for (int i = 0; masked && i < order * order; ++i) pairs_lost[i] = V{};
       for (Index r = begin, end = smaller(begin + rows_per_sum, core_end_); r < end; ++r) {
-        const W before = step(r);
-        const V rest = (suffixes[r] * normaliser).over(-before.exponent);
+        const W before = step(r), after = suffixes[r] * normaliser;
+        const V rest = after.over(-before.exponent);
         const V marginal = before.mantissa * rest;
         marginals[r] = marginal;
         copies += marginal;
         certainty += marginal * marginal;
+        for (int b = 0; b < bins; ++b) bin_counts[b] += bin_terms[b] * after.over(-head.exponent);
         for (int g = 0; g < order; ++g) pair_counts[g] += terms[g] * rest;
-        for (int j = 0; masked && j < order && incomplete_[r]; ++j) {
-          const V hidden = rest * unobserved_[r + j];
+        for (int j = 0; masked && j < order && samples_.incomplete(r); ++j) {
+          const V hidden = rest * samples_.unobserved()[r + j];
           for (int g = 0; j + g < order; ++g) pairs_lost[j * order + g] += terms[g] * hidden;
         }
       }
       add_lanes(sums_.copies, copies);
       add_lanes(sums_.certainty, certainty);
+      for (int b = 0; b < bins; ++b) add_lanes(sums_.gaps + b * n, bin_counts[b]);
       for (int j = 0; j < order; ++j) {
+        add_lanes(sums_.near_gaps + j * n, pair_counts[j]);
         for (int g = 0; j + g < order; ++g) {
           add_lanes(sums_.overlaps + (j * order + j + g) * n,
                     masked ? pair_counts[g] - pairs_lost[j * order + g] : pair_counts[g]);
         }
       }
     }
-    for (Index r = 1; r <= reach + 4; ++r) {
-      marginals[job_.halo - r] = marginals[core_end_ - 1 + r] = V{};
-    }
-    sums_.marginals = reinterpret_cast<const Real*>(marginals + job_.halo);
   }
 
-  void sum_windows() {
-    const V* const marginals = whitened_;
-    const Index width = job_.size + 2 * job_.margin;
-    double* const window = sums_.window;
-    for (Index i = 0; i < width * n; ++i) window[i] = 0;
-    for (Index r = job_.halo; r < core_end_; r += rows_per_sum) {
-      correlate(marginals + r, smaller(rows_per_sum, core_end_ - r), z_ + r - job_.margin, width,
-                [window](Index j, V sum) { add_lanes(window + j * n, sum); });
+  void sum_windows(int k) {
+    V* const weighted = copies_.weighted + k * workspace_.rows();
+    V* const squared = copies_.squared + k * workspace_.rows();
+    const Index width = model_.size + 2 * job_.margin, channels = model_.channels;
+    for (int c = 0; c < channels; ++c) {
+      double* const window = sums_.window + (k * channels + c) * width * n;
+      for (Index r = job_.halo; r < core_end_; r += rows_per_sum) {
+        correlate(weighted + r, smaller(rows_per_sum, core_end_ - r),
+                  samples_.z(c) + r - job_.margin, width,
+                  [window](Index j, V sum) { add_lanes(window + j * n, sum); });
+      }
     }
 
-    if (!job_.any_missing) return;
-    for (Index i = 0; i < (order_ + 2) * reach_ * n; ++i) sums_.unobserved[i] = 0;
-    for_unobserved_runs(job_.halo, core_end_ + reach_ - 1, [&](Index begin, Index end) {
-      for (int lag = 0; lag < order_ + 2; ++lag) {
+    for (Index r = 1; job_.any_missing && r <= reach_ + 4; ++r) {
+      weighted[job_.halo - r] = weighted[core_end_ - 1 + r] = V{};
+      squared[job_.halo - r] = squared[core_end_ - 1 + r] = V{};
+    }
+    const V* const unobserved = samples_.unobserved();
+    const Index lagged = (order_ + 1) * channels;
+    samples_.for_unobserved_runs(job_.halo, core_end_ + reach_ - 1, [&](Index begin, Index end) {
+      for (Index i = 0; i < lagged + 2; ++i) {
+        const V* const z = samples_.z(static_cast<int>(i % channels)) - i / channels;
         for (Index r = begin; r < end; ++r) {
-          taps_[r - begin] = lag <= order_ ? unobserved_[r] * z_[r - lag] : unobserved_[r];
+          taps_[r - begin] = i < lagged ? unobserved[r] * z[r] : unobserved[r];
         }
-        double* const last = sums_.unobserved + ((lag + 1) * reach_ - 1) * n;
-        correlate(taps_, end - begin, marginals + begin - (reach_ - 1), reach_,
-                  [last](Index i, V sum) { add_lanes(last - i * n, sum); });
+        double* const last = sums_.unobserved + ((i * model_.classes + k + 1) * reach_ - 1) * n;
+        correlate(taps_, end - begin, (i > lagged ? squared : weighted) + begin - (reach_ - 1),
+                  reach_, [last](Index j, V sum) { add_lanes(last - j * n, sum); });
       }
     });
   }
 
   const PlacementJob<Real> job_;
+  const PlacementModel<Real> model_;
   PlacementSums<Real>& sums_;
   const Index reach_;  ///< the length of a whitened copy
   const Index sites_;
   const Index core_end_;
   const int order_;
-  Ints first_row_, end_row_;  ///< where the recording lies in each lane
+  Workspace<Real> workspace_;
+  W *const weights_, *const suffixes_;
+  const LaneSamples<Real> samples_;
+  CopyWeights<Real> copies_;
+  V* const taps_;
+  W* const totals_;  ///< of a sweep, after each of its steps
   W factors_[max_order];
-  W *weights_, *suffixes_;
-  bool* incomplete_;
-  V *z_, *whitened_, *unobserved_, *taps_;
-  const V* innovations_ = nullptr;
 };
 
 }  // namespace

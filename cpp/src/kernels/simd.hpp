@@ -68,6 +68,18 @@ ONEPATH_INLINE T smaller(T a, T b) {
   return a < b ? a : b;
 }
 
+template <class V>
+ONEPATH_INLINE V square_root(V values) {
+  for (unsigned k = 0; k < sizeof values / sizeof values[0]; ++k) {
+    if constexpr (sizeof values[0] == 4) {
+      values[k] = __builtin_sqrtf(values[k]);
+    } else {
+      values[k] = __builtin_sqrt(values[k]);
+    }
+  }
+  return values;
+}
+
 /// The vector of `count` lanes whose lane k is lane source(k) of a followed by b.
 template <int count, class V, class Source>
 ONEPATH_INLINE auto shuffle(V a, V b, Source) {

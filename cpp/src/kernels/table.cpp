@@ -4,8 +4,8 @@
 namespace onepath::kernels::ONEPATH_ISA {
 
 constinit const Table table{
-    .float32 = {lanes<float>, convert<float>, placements<float>},
-    .float64 = {lanes<double>, convert<double>, placements<double>},
+    .float32 = {lanes<float>, convert<float>, subtract_rows<float>, placements<float>},
+    .float64 = {lanes<double>, convert<double>, subtract_rows<double>, placements<double>},
     .extremes = extremes,
     .dot = dot,
     .lagged_sums = lagged_sums,

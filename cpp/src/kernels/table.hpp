@@ -6,14 +6,11 @@
 
 #include <cstdint>
 
+#include "kernels/placement_job.hpp"
 #include "onepath/sample_type.hpp"
 
 namespace onepath::kernels {
 
-using Index = std::int64_t;
-
-inline constexpr int max_lanes = 16;
-inline constexpr int max_order = 32;
 /// Kernels work in whole tiles, so they read up to this many samples past what they need.
 inline constexpr Index overhang = 48;
 /// Random numbers come in groups of this many.
@@ -33,6 +30,13 @@ struct Extremes {
   Index count;
   double lowest;
   double highest;
+  double sum;
+};
+
+struct WeightedRows {
+  const double* values;
+  Index pitch, count, length;
+  const double* weights;
 };
 
 /// Each use of a seed has a stream of its own.
@@ -188,55 +192,6 @@ struct HeatBathTable {
   CellSums (*weighted)(const CellRow&, const SiteField&, void* workspace);
 };
 
-/// Consecutive segments of a recording, one per lane, in units where the innovations have
-/// variance 1. A lane's row r is position `first + lane · length − halo + r`.
-template <class Real>
-struct PlacementJob {
-  const Real* samples;  ///< row 0 of lane 0; readable for `memory + margin` rows before it
-  bool any_missing;
-  Index first;
-  Index length;
-  Index halo;
-  Index recording_length;
-
-  int size;
-  int order;
-  int memory;
-  int margin;
-  const Real* whitener;    ///< order + 1 taps, the oldest sample's first
-  const Real* score_taps;  ///< size + order: u log₂e, with u = whitener ∗ signal
-  const Real* tap_energy;  ///< size + order: u² log₂e / 2
-  Real score_bias;
-  const Real* overlap_scores;  ///< order²: −u[j] u[size + g + j] log₂e at [g][j]
-  Real score_limit;
-  bool saturate;      ///< cut scores off at the limit, and carry on
-  Real energy_limit;  ///< on the mean square of the whitened samples
-
-  bool posterior;  ///< false: only the likelihood is wanted
-  void* workspace;
-};
-
-/// Per-lane results. Array entry i of lane k is at [i · lanes + k].
-template <class Real>
-struct PlacementSums {
-  double observed[max_lanes];
-  double energy[max_lanes];
-  /// log₂ of the weight of all arrangements from rows 0, halo, length and length + halo on,
-  /// less that from the last of these.
-  double log2_weight[4][max_lanes];
-  double copies[max_lanes];
-  double certainty[max_lanes];
-  double* overlaps;       ///< order²
-  double* window;         ///< size + 2 · margin
-  double* unobserved;     ///< (order + 2) × (size + order): what `cross` loses to missing samples
-  const Real* marginals;  ///< length; points into the workspace
-};
-
-/// The arrays of `rows` vectors that a placement job keeps in its workspace.
-inline constexpr Index placement_arrays = 9;
-/// Rows of each beyond length + 2 · halo, per unit of size + order + memory + margin + overhang.
-inline constexpr Index placement_padding = 3;
-
 inline constexpr int witness_blocks = 10;
 inline constexpr int witness_rank = 8;
 
@@ -285,6 +240,8 @@ struct RealTable {
   int lanes;
   /// out = (sample − offset) · gain, or NaN if it is missing. Returns whether any is.
   bool (*convert)(const StoredSamples& samples, double offset, double gain, Real* out);
+  /// out −= gain · Σ weight · row. Returns whether a weight is NaN.
+  bool (*subtract_rows)(const WeightedRows& rows, double gain, Real* out);
   /// Returns false, with `sums` unfinished, if a score or the energy passes its limit.
   bool (*placements)(const PlacementJob<Real>& job, PlacementSums<Real>& sums);
 };
@@ -292,7 +249,7 @@ struct RealTable {
 struct Table {
   RealTable<float> float32;
   RealTable<double> float64;
-  /// Ignores NaN. `count` is a multiple of max_lanes.
+  /// Ignores NaN.
   Extremes (*extremes)(const double* samples, Index count);
   double (*dot)(const double* a, const double* b, Index count);
   /// Adds to Σ z[t], to Σ z[t] z[t+a] for each new pair, and to Σ z[t] z[t+a] z[t+b] for each

@@ -92,10 +92,11 @@ struct Weight {
 };
 
 /// 2^power for a power of at most 0, and zero where that is negligible.
-ONEPATH_INLINE Vector<float> small_power(Vector<float> power) {
-  const auto value =
-      Weight<float>::exp2(larger(power, broadcast(-64.f))).over(Vector<std::int32_t>{});
-  return power > -Weight<float>::negligible ? value : 0;
+template <class V>
+ONEPATH_INLINE V small_power(V power) {
+  using W = Weight<std::remove_cvref_t<decltype(power[0])>>;
+  const V least = -W::negligible - V{};
+  return power > least ? W::exp2(larger(power, least)).over(typename W::Ints{}) : 0;
 }
 
 /// −ln x, for a positive and normal x.

@@ -17,9 +17,10 @@ struct BlockSums {
 
 /// Cuts `count` positions from `begin` on into blocks of whole segments, and sums each block.
 BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64_t count,
-                     std::int64_t blocks, std::span<float> marginals, const Execution& execution) {
+                     std::int64_t blocks, Marginals* marginals, const Execution& execution) {
   // Longer segments waste less on halos; shorter ones keep a batch in the second-level cache.
-  const std::int64_t target = std::max<std::int64_t>(1024, 8 * runner.halo());
+  const std::int64_t target = std::clamp<std::int64_t>(
+      8 * runner.halo(), 1024, std::max<std::int64_t>(2 * runner.halo(), 1 << 16));
   std::int64_t per_block = divide_up(count, blocks * target);
   if (blocks == 1) {  // fill every lane, and give two threads the same work
     per_block =
@@ -37,13 +38,13 @@ BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64
         for (int k = 0; k < batch_segments; ++k) {
           rows[k] = static_cast<int>((first + k) / per_block - first / per_block);
         }
-        return runner.run(
-            {.first = begin + first * length,
-             .length = length,
-             .rows =
-                 std::span(rows).first(std::min<std::int64_t>(batch_segments, segments - first)),
-             .marginals = marginals.subspan(std::min(first * length, std::ssize(marginals)))},
-            buffers);
+        return runner.run({.first = begin + first * length,
+                           .length = length,
+                           .rows = std::span(rows).first(
+                               std::min<std::int64_t>(batch_segments, segments - first)),
+                           .marginals = marginals,
+                           .marginals_first = begin},
+                          buffers);
       },
       [&](std::int64_t task, const std::vector<double>& rows) {
         double* const total = &sums.rows[task * batch_segments / per_block * width];
@@ -54,17 +55,17 @@ BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64
 
 }  // namespace
 
-double log_likelihood(const Recording& recording, const Model& model, const Execution& execution) {
-  const SegmentRunner runner(recording, model, {}, false);
-  return sum_blocks(runner, 0, recording.length(), 1, {}, execution).rows[0];
+double log_likelihood(Channels channels, const Model& model, const Execution& execution) {
+  const SegmentRunner runner(channels, model, {}, false);
+  return sum_blocks(runner, 0, channels.length(), 1, {}, execution).rows[0];
 }
 
-PosteriorSums posterior_sums(const Recording& recording, const Model& model,
-                             const PassOptions& options, const Execution& execution) {
-  const SegmentRunner runner(recording, model, options, true);
-  require(options.blocks >= 1 && options.blocks <= recording.length(),
+PosteriorSums posterior_sums(Channels channels, const Model& model, const PassOptions& options,
+                             const Execution& execution) {
+  const SegmentRunner runner(channels, model, options, true);
+  require(options.blocks >= 1 && options.blocks <= channels.length(),
           "blocks must lie between 1 and the recording's length");
-  const BlockSums sums = sum_blocks(runner, 0, recording.length(), options.blocks, {}, execution);
+  const BlockSums sums = sum_blocks(runner, 0, channels.length(), options.blocks, {}, execution);
   const RowLayout& layout = runner.layout();
   const auto columns = [&](std::int64_t begin, std::int64_t end) {
     std::vector<double> field;
@@ -77,16 +78,22 @@ PosteriorSums posterior_sums(const Recording& recording, const Model& model,
   return {.block_length = sums.block_length,
           .log_likelihood = columns(layout.log_likelihood, layout.copies),
           .copies = columns(layout.copies, layout.certainty),
-          .certainty = columns(layout.certainty, layout.overlaps),
+          .certainty = columns(layout.certainty, layout.gaps),
+          .gaps = columns(layout.gaps, layout.variants),
+          .variants = columns(layout.variants, layout.overlaps),
           .overlaps = columns(layout.overlaps, layout.window),
           .window = columns(layout.window, layout.cross),
           .cross = columns(layout.cross, layout.width)};
 }
 
-void marginals(const Recording& recording, const Model& model, std::int64_t begin,
-               std::span<float> out, const PassOptions& options, const Execution& execution) {
-  const SegmentRunner runner(recording, model, options, true);
-  if (!out.empty()) sum_blocks(runner, begin, std::ssize(out), 1, out, execution);
+Marginals marginals(Channels channels, const Model& model, std::int64_t begin, std::int64_t count,
+                    const PassOptions& options, const Execution& execution) {
+  const SegmentRunner runner(channels, model, options, true);
+  require(count >= 0, "the count must not be negative");
+  const std::size_t size = count * model.shares.size();
+  Marginals found{std::vector<float>(size), std::vector<float>(size)};
+  if (count > 0) sum_blocks(runner, begin, count, 1, &found, execution);
+  return found;
 }
 
 }  // namespace onepath

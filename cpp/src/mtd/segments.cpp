@@ -1,6 +1,5 @@
 #include "mtd/segments.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,7 +11,7 @@
 namespace onepath {
 namespace {
 
-using std::numbers::ln2, std::numbers::log2e, std::numbers::pi;
+using std::numbers::ln2, std::numbers::pi;
 
 /// Beyond these, float rounding would move a marginal by 10⁻³ or the log-likelihood by 10⁻⁵ a
 /// sample, and the segments are run in double. Scores are in bits.
@@ -25,33 +24,8 @@ constexpr double double_score_limit = 0x1p48;
 constexpr double seam_tolerance = 1e-4;
 constexpr std::int64_t max_halo = 1 << 18;
 
-static_assert(max_noise_order <= kernels::max_order);
-
-void check(const Recording& recording, const Model& model, const PassOptions& options) {
-  const auto finite = [](double value) { return std::isfinite(value); };
-  require(!model.signal.empty() && std::ssize(model.signal) <= max_signal_size,
-          "the signal must have between 1 and 16384 samples");
-  require(recording.length() > 0, "the recording is empty");
-  require(std::ranges::all_of(model.signal, finite), "the signal must be finite");
-  require(model.activity > 0 && model.activity < 1, "activity must lie strictly between 0 and 1");
-  require(model.sigma > 0 && finite(model.sigma), "sigma must be positive and finite");
-  require(finite(model.baseline) && std::ranges::all_of(model.autoregression, finite),
-          "the baseline and the noise model must be finite");
-  require(model.autoregression.size() <= model.signal.size() &&
-              std::ssize(model.autoregression) <= max_noise_order,
-          "the noise order must not exceed the signal's size, or 32");
-  require(options.memory >= 0 && options.memory <= max_noise_order,
-          "memory must lie between 0 and 32");
-  require(options.margin >= 0 && options.margin <= max_signal_size,
-          "margin must lie between 0 and 16384");
-}
-
-template <class Real>
-std::vector<Real> rounded(const Eigen::VectorXd& values) {
-  std::vector<Real> result(values.size());
-  Eigen::Map<Eigen::VectorX<Real>>(result.data(), values.size()) = values.cast<Real>();
-  return result;
-}
+/// A rhythm remembers its phase for about this many of its longest gaps, within a limit.
+constexpr std::int64_t halo_in_gaps = 6, longest_rhythm_halo = 1 << 15;
 
 }  // namespace
 
@@ -64,53 +38,42 @@ struct SegmentRunner::Attempt {
   std::array<double, batch_segments> gain_before{}, gain_at_end{};
 };
 
-SegmentRunner::SegmentRunner(const Recording& recording, const Model& model,
-                             const PassOptions& options, bool posterior)
-    : recording_(recording),
+SegmentRunner::SegmentRunner(Channels channels, const Model& model, const PassOptions& options,
+                             bool posterior)
+    : channels_(channels),
       model_(model),
-      size_(static_cast<int>(model.signal.size())),
-      order_(static_cast<int>(model.autoregression.size())),
+      terms_(model, static_cast<int>(channels.size())),
+      size_(terms_.size),
+      order_(terms_.order),
       memory_(std::max(options.memory, order_)),
       margin_(std::max(options.margin, order_)),
       verify_(options.verify),
       posterior_(posterior) {
-  check(recording, model, options);
+  require(channels.length() > 0, "the recording is empty");
+  require(options.memory >= 0 && options.memory <= max_noise_order,
+          "memory must lie between 0 and 32");
+  require(options.margin >= 0 && options.margin <= max_signal_size,
+          "margin must lie between 0 and 16384");
   // Copies packed more tightly remember their phase for longer.
   const double coverage = size_ * model.activity / (1 + (size_ - 1) * model.activity);
   const double halo_in_copies = verify_ ? 6 + 12 * coverage : 2 + 6 * coverage;
-  halo_ = std::min(static_cast<std::int64_t>(halo_in_copies * size_) + 2 * order_ + 16,
-                   recording.length());
+  const std::int64_t rhythm =
+      halo_in_gaps * std::min(model.gaps.back().first, longest_rhythm_halo / halo_in_gaps);
+  halo_ = std::min(static_cast<std::int64_t>(halo_in_copies * size_) + 2 * order_ + 16 + rhythm,
+                   channels.length());
 
-  layout_.window = RowLayout::overlaps + order_ * order_;
-  layout_.cross = layout_.window + size_ + 2 * margin_;
-  layout_.width = posterior ? layout_.cross + (order_ + 2) * (size_ + order_) : 1;
-
-  Eigen::VectorXd whitener(order_ + 1);
-  whitener << 1, -Eigen::Map<const Eigen::VectorXd>(model.autoregression.data(), order_);
-  const Eigen::Map<const Eigen::VectorXd> signal(model.signal.data(), size_);
-  peak_ = signal.cwiseAbs().maxCoeff() / model.sigma;
-  Eigen::VectorXd u = Eigen::VectorXd::Zero(size_ + order_);
-  for (int i = 0; i <= order_; ++i) u.segment(i, size_) += whitener[i] * (signal / model.sigma);
-  Eigen::VectorXd overlaps = Eigen::VectorXd::Zero(order_ * order_);
-  for (int g = 0, n = order_; g < order_; ++g, --n) {
-    overlaps.segment(g * order_, n) = -log2e * u.head(n).cwiseProduct(u.tail(n));
-  }
-  const Eigen::VectorXd energy = u.cwiseAbs2() * (log2e / 2);
-
-  // Taking (1 − λ) out of every sample leaves each copy the weight λ / (1 − λ)^L.
-  score_bias_ =
-      (std::log(model.activity) - size_ * std::log1p(-model.activity)) * log2e - energy.sum();
-  const auto fill = [&]<class Real>(Taps<Real>& taps) {
-    taps = {rounded<Real>(whitener.reverse()), rounded<Real>(u * log2e), rounded<Real>(energy),
-            rounded<Real>(overlaps)};
-  };
-  fill(std::get<0>(taps_));
-  fill(std::get<1>(taps_));
+  layout_.variants = RowLayout::gaps + std::ssize(model.gaps);
+  layout_.overlaps = layout_.variants + 3 * terms_.classes * std::ssize(model.amplitudes);
+  layout_.window = layout_.overlaps + order_ * order_;
+  layout_.cross = layout_.window + terms_.classes * terms_.channels * (size_ + 2 * margin_);
+  const std::int64_t cross =
+      ((order_ + 1) * terms_.channels + 2) * terms_.classes * (size_ + order_);
+  layout_.width = posterior ? layout_.cross + cross : 1;
 }
 
 std::vector<double> SegmentRunner::run(const Batch& batch, SegmentBuffers& buffers) const {
   const int segments = static_cast<int>(batch.rows.size());
-  for (std::int64_t halo = halo_;; halo = std::min(3 * halo, recording_.length())) {
+  for (std::int64_t halo = halo_;; halo = std::min(3 * halo, channels_.length())) {
     if (halo > std::max(max_halo, halo_)) {
       throw std::domain_error("the copies are packed too tightly for their phase to be forgotten");
     }
@@ -131,7 +94,7 @@ std::vector<double> SegmentRunner::run(const Batch& batch, SegmentBuffers& buffe
       const double gain = attempt.gain_before[k];
       settled &= std::abs(gain - attempt.gain_at_end[k - 1]) <= seam_tolerance + 1e-12 * gain;
     }
-    if (settled || !verify_ || halo == recording_.length()) return std::move(attempt.rows);
+    if (settled || !verify_ || halo == channels_.length()) return std::move(attempt.rows);
   }
 }
 
@@ -146,47 +109,54 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
   const double score_limit = std::min(single ? float_score_limit : double_score_limit,
                                       (single ? 0x1p25 : 0x1p57) / double(sites / size_ + 1));
   const bool saturate = !single && !verify_;
-  if (std::abs(score_bias_) > score_limit && !saturate) return false;
-  if (single && peak_ > float_peak_limit) return false;
+  if (terms_.largest_bias > score_limit && !saturate) return false;
+  if (single && terms_.peak > float_peak_limit) return false;
 
   const std::int64_t first = batch.first + first_segment * batch.length;
   const std::int64_t before = memory_ + margin_;
   const std::int64_t padding = reach + before + kernels::overhang;
-  const auto samples =
-      attempt.buffers.samples.take<Real>(before + (lanes - 1) * batch.length + sites + padding);
-  const bool any_missing =
-      recording_.read(first - halo - before, samples, model_.baseline, model_.sigma);
+  const std::int64_t stride = before + (lanes - 1) * batch.length + sites + padding;
+  const auto samples = attempt.buffers.samples.take<Real>(stride * terms_.channels);
+  bool any_missing = false;
+  for (int c = 0; c < terms_.channels; ++c) {
+    any_missing |= channels_[c].read(first - halo - before, samples.subspan(c * stride, stride),
+                                     model_.baseline[c], terms_.deviations[c]);
+  }
 
+  const std::int64_t arrays = kernels::placement_arrays +
+                              kernels::arrays_per_channel * terms_.channels +
+                              kernels::arrays_per_class * terms_.classes;
   const auto workspace = attempt.buffers.workspace.take<Real>(
-      kernels::placement_arrays * (sites + kernels::placement_padding * padding) * lanes);
-  const Taps<Real>& taps = std::get<Taps<Real>>(taps_);
+      arrays * (sites + kernels::placement_padding * padding) * lanes);
   const kernels::PlacementJob<Real> job{
       .samples = samples.data() + before,
+      .channel_stride = stride,
       .any_missing = any_missing,
       .first = first,
       .length = batch.length,
       .halo = halo,
-      .recording_length = recording_.length(),
-      .size = size_,
-      .order = order_,
+      .recording_length = channels_.length(),
+      .model = terms_.view<Real>(),
       .memory = memory_,
       .margin = margin_,
-      .whitener = taps.whitener.data(),
-      .score_taps = taps.score.data(),
-      .tap_energy = taps.energy.data(),
-      .score_bias = static_cast<Real>(score_bias_),
-      .overlap_scores = taps.overlaps.data(),
       .score_limit = static_cast<Real>(score_limit),
       .saturate = saturate,
-      .energy_limit = static_cast<Real>(single ? float_energy_limit : 1e290),
+      .energy_limit = static_cast<Real>(single ? float_energy_limit * terms_.channels : 1e290),
       .posterior = posterior_,
       .workspace = workspace.data()};
   kernels::PlacementSums<Real> sums{};
   if (posterior_) {
-    double* const lane_sums = attempt.buffers.lane_sums.take<double>(layout_.width * lanes).data();
-    sums.overlaps = lane_sums + RowLayout::overlaps * lanes;
-    sums.window = lane_sums + layout_.window * lanes;
-    sums.unobserved = lane_sums + layout_.cross * lanes;
+    const auto zeros = attempt.buffers.lane_sums.take<double>(
+        (layout_.width + order_ + 2 * terms_.classes) * lanes);
+    std::ranges::fill(zeros, 0);
+    const auto at = [&](std::int64_t field) { return zeros.data() + field * lanes; };
+    sums.gaps = at(RowLayout::gaps);
+    sums.variants = at(layout_.variants);
+    sums.overlaps = at(layout_.overlaps);
+    sums.window = at(layout_.window);
+    sums.unobserved = at(layout_.cross);
+    sums.near_gaps = at(layout_.width);
+    sums.moments = at(layout_.width + order_);
   }
   if (!kernel.placements(job, sums)) return false;
 
@@ -196,41 +166,68 @@ bool SegmentRunner::run_lanes(Attempt& attempt, int first_segment) const {
     attempt.gain_before[segment] = sums.log2_weight[0][lane] - sums.log2_weight[1][lane];
     attempt.gain_at_end[segment] = sums.log2_weight[2][lane];
     const auto positions =
-        std::clamp<std::int64_t>(recording_.length() - batch.first - begin, 0, batch.length);
-    add_lane(sums, lane, any_missing, positions,
-             &attempt.rows[batch.rows[segment] * layout_.width]);
-    for (std::int64_t r = 0; r < std::min(batch.length, std::ssize(batch.marginals) - begin); ++r) {
-      batch.marginals[begin + r] = static_cast<float>(sums.marginals[r * lanes + lane]);
+        std::clamp<std::int64_t>(channels_.length() - batch.first - begin, 0, batch.length);
+    add_lane(sums, lane, positions, &attempt.rows[batch.rows[segment] * layout_.width]);
+    if (!batch.marginals) continue;
+    auto& [probability, weighted] = *batch.marginals;
+    const std::int64_t count = std::ssize(probability) / terms_.classes;
+    const std::int64_t offset = batch.first + begin - batch.marginals_first;
+    for (int k = 0; k < terms_.classes; ++k) {
+      for (std::int64_t r = 0; r < std::min(batch.length, count - offset); ++r) {
+        const std::int64_t from = k * sums.class_stride + r * lanes + lane,
+                           to = k * count + offset + r;
+        probability[to] = static_cast<float>(sums.probability[from]);
+        weighted[to] = static_cast<float>(sums.weighted[from]);
+      }
     }
   }
   return true;
 }
 
 template <class Real>
-void SegmentRunner::add_lane(const kernels::PlacementSums<Real>& sums, int lane, bool any_missing,
+void SegmentRunner::add_lane(const kernels::PlacementSums<Real>& sums, int lane,
                              std::int64_t positions, double* row) const {
-  const double sigma = model_.sigma;
-  row[RowLayout::log_likelihood] += ln2 * sums.log2_weight[1][lane] +
-                                    static_cast<double>(positions) * std::log1p(-model_.activity) -
-                                    sums.energy[lane] / 2 -
-                                    sums.observed[lane] * (std::log(sigma) + std::log(2 * pi) / 2);
+  const auto& deviations = terms_.deviations;
+  const int channels = terms_.channels;
+  row[RowLayout::log_likelihood] +=
+      ln2 * sums.log2_weight[1][lane] +
+      static_cast<double>(positions) * std::log1p(-model_.activity) - sums.energy[lane] / 2 -
+      sums.observed[lane] * (deviations.array() * std::sqrt(2 * pi)).log().sum();
   if (!posterior_) return;
 
   const std::int64_t lanes = kernels_for<Real>().lanes, reach = size_ + order_;
   const auto of_lane = [&](const double* field, std::int64_t i) { return field[i * lanes + lane]; };
-  row[RowLayout::copies] += sums.copies[lane];
+  const auto add = [&](std::int64_t begin, std::int64_t end, const double* field, double weight) {
+    for (std::int64_t i = begin; i < end; ++i) row[i] += weight * of_lane(field, i - begin);
+  };
+  const double copies = sums.copies[lane];
+  row[RowLayout::copies] += copies;
   row[RowLayout::certainty] += sums.certainty[lane];
-  for (int i = 0; i < order_ * order_; ++i)
-    row[RowLayout::overlaps + i] += of_lane(sums.overlaps, i);
-  for (int j = 0; j < size_ + 2 * margin_; ++j) {
-    row[layout_.window + j] += sigma * of_lane(sums.window, j);
+  if (model_.gaps.size() == 1) {
+    row[RowLayout::gaps] += copies;
+  } else {
+    add(RowLayout::gaps, layout_.variants, sums.gaps, 1);
+    for (int g = 0; g < order_; ++g)
+      row[RowLayout::gaps + terms_.near_bins[g]] += of_lane(sums.near_gaps, g);
   }
-  for (int lag = 0; lag < order_ + 2; ++lag) {
-    const bool constant = lag > order_;
-    for (std::int64_t j = 0; j < reach; ++j) {
-      const double all = constant ? sums.copies[lane] : of_lane(sums.window, margin_ + j - lag);
-      const double lost = any_missing ? of_lane(sums.unobserved, lag * reach + j) : 0;
-      row[layout_.cross + lag * reach + j] += (all - lost) * (constant ? 1 : sigma);
+  add(layout_.variants, layout_.overlaps, sums.variants, 1);
+  if (terms_.plain) row[layout_.variants] += copies;
+  add(layout_.overlaps, layout_.window, sums.overlaps, terms_.pair_weight);
+  const std::int64_t width = size_ + 2 * margin_, lagged = (order_ + 1) * channels;
+  for (int i = 0; i < terms_.classes * channels; ++i) {
+    const std::int64_t begin = layout_.window + i * width;
+    add(begin, begin + width, sums.window + i * width * lanes, deviations[i % channels]);
+  }
+  for (std::int64_t i = 0, entry = 0; i < lagged + 2; ++i) {
+    const double unit = i < lagged ? deviations[i % channels] : 1;
+    for (int k = 0; k < terms_.classes; ++k) {
+      const std::int64_t window = (k * channels + i % channels) * width + margin_ - i / channels;
+      for (std::int64_t j = 0; j < reach; ++j, ++entry) {
+        const double all = i < lagged     ? of_lane(sums.window, window + j)
+                           : terms_.plain ? copies
+                                          : of_lane(sums.moments, 2 * k + i - lagged);
+        row[layout_.cross + entry] += (all - of_lane(sums.unobserved, entry)) * unit;
+      }
     }
   }
 }

@@ -3,11 +3,10 @@
 
 #include <cstdint>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "core/scratch.hpp"
-#include "kernels/table.hpp"
+#include "mtd/placement_terms.hpp"
 #include "onepath/likelihood.hpp"
 
 namespace onepath {
@@ -17,8 +16,8 @@ inline constexpr int batch_segments = kernels::max_lanes;
 
 /// Where the fields of PosteriorSums lie in one flat row of sums.
 struct RowLayout {
-  static constexpr std::int64_t log_likelihood = 0, copies = 1, certainty = 2, overlaps = 3;
-  std::int64_t window, cross, width;
+  static constexpr std::int64_t log_likelihood = 0, copies = 1, certainty = 2, gaps = 3;
+  std::int64_t variants, overlaps, window, cross, width;
 };
 
 struct SegmentBuffers {
@@ -29,15 +28,15 @@ struct SegmentBuffers {
 struct Batch {
   std::int64_t first = 0;  ///< the position of the first segment
   std::int64_t length = 0;
-  std::span<const int> rows;   ///< for each segment, the row of sums that it adds to
-  std::span<float> marginals;  ///< if not empty, receives γ from `first` on
+  std::span<const int> rows;       ///< for each segment, the row of sums that it adds to
+  Marginals* marginals = nullptr;  ///< if given, receives those from `marginals_first` on
+  std::int64_t marginals_first = 0;
 };
 
 class SegmentRunner {
  public:
   /// With `posterior` false, rows hold the log-likelihood alone.
-  SegmentRunner(const Recording& recording, const Model& model, const PassOptions& options,
-                bool posterior);
+  SegmentRunner(Channels channels, const Model& model, const PassOptions& options, bool posterior);
 
   const RowLayout& layout() const { return layout_; }
   std::int64_t halo() const { return halo_; }
@@ -45,27 +44,21 @@ class SegmentRunner {
   std::vector<double> run(const Batch& batch, SegmentBuffers& buffers) const;
 
  private:
-  /// The model as the kernel takes it.
-  template <class Real>
-  struct Taps {
-    std::vector<Real> whitener, score, energy, overlaps;
-  };
   struct Attempt;
 
   template <class Real>
   bool run_lanes(Attempt& attempt, int first_segment) const;
   template <class Real>
-  void add_lane(const kernels::PlacementSums<Real>& sums, int lane, bool any_missing,
-                std::int64_t positions, double* row) const;
+  void add_lane(const kernels::PlacementSums<Real>& sums, int lane, std::int64_t positions,
+                double* row) const;
 
-  const Recording& recording_;
-  Model model_;
+  Channels channels_;
+  const Model& model_;
+  PlacementTerms terms_;
   int size_, order_, memory_, margin_;
   bool verify_, posterior_;
   std::int64_t halo_;
   RowLayout layout_;
-  std::tuple<Taps<float>, Taps<double>> taps_;
-  double score_bias_, peak_;
 };
 
 }  // namespace onepath

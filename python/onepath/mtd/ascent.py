@@ -7,6 +7,7 @@ that fails is replaced by the EM step, which cannot.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _TRUST = 0.3
 _EASY = 0.3
 #: S costs k³ to start for k parameters, and the sums of 3k blocks.
 _MOST_FOR_NEWTON = 80
+#: The race between starts: how many go into each heat, and the passes that each gets there.
+HEATS = ((None, 8), (3, 12), (2, 24))
 
 
 class Ascent:
@@ -53,7 +56,8 @@ class Ascent:
         return self.estimate
 
     def _forget(self) -> None:
-        self._correction = np.zeros((len(self.estimate.gradient),) * 2)
+        self._seed: Floats | None = None
+        self._updates = np.empty((0, 2, len(self.estimate.gradient)))
         self._stretch = 1.0
         self._plain = True
         self._trusted = False
@@ -67,12 +71,19 @@ class Ascent:
             if self._learn:
                 self.estimate = self.estimate.with_learned_prior(scores)
             if seed and (correction := newton_correction(self.estimate, scores)) is not None:
-                self._correction, self._plain, self._trusted = correction, False, True
+                self._seed, self._updates = correction, self._updates[:0]
+                self._plain, self._trusted = False, True
         self._next_survey = 2 * self._passes + 1
         self._surveyed_at = self.estimate.value
 
+    def _corrected(self, gradient: Floats) -> Floats:
+        """S is the seed, plus a bᵀ + b aᵀ for each pair (a, b) of the updates."""
+        weights = (self._updates @ gradient)[:, ::-1].ravel()
+        updated = weights @ self._updates.reshape(-1, len(gradient))
+        return np.asarray(updated if self._seed is None else updated + self._seed @ gradient)
+
     def _direction(self) -> Floats:
-        return self.estimate.em_step + self._correction @ self.estimate.gradient
+        return self.estimate.em_step + self._corrected(self.estimate.gradient)
 
     def _remaining_gain(self) -> float:
         """Newton's step gains half its slope. EM's falls short of it by about the share."""
@@ -100,8 +111,8 @@ class Ascent:
 
         fall = before.gradient - after.gradient
         if step @ fall > 0.01 * (step @ before.gradient) > 0:
-            predicted = before.em_step - after.em_step + self._correction @ fall
-            self._correction += _bfgs_update(step, fall, predicted)
+            predicted = before.em_step - after.em_step + self._corrected(fall)
+            self._updates = np.append(self._updates, [_bfgs_update(step, fall, predicted)], axis=0)
             self._stretch = 1.0
         else:  # the slope did not flatten, as on leaving a saddle
             self._stretch = min(3 * self._stretch, 1e4)
@@ -110,6 +121,13 @@ class Ascent:
     def _try(self, step: Floats) -> Estimate:
         self._passes += 1
         return self.estimate.problem.at(self.estimate.model.moved(step), self.estimate.prior)
+
+
+def race(starts: Iterable[Estimate]) -> Estimate:
+    runners = list(map(Ascent, starts))
+    for places, budget in HEATS:
+        runners = sorted(runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit)
+    return runners[0].estimate
 
 
 def _best_fraction(slope: float, change: float) -> float:
@@ -121,5 +139,4 @@ def _best_fraction(slope: float, change: float) -> float:
 def _bfgs_update(step: Floats, fall: Floats, predicted: Floats) -> Floats:
     """The change to an inverse Hessian that gave `predicted` for `fall`, but should give `step`."""
     curvature = step @ fall
-    half = np.outer(step, (1 + fall @ predicted / curvature) / 2 * step - predicted)
-    return (half + half.T) / curvature
+    return np.array([step / curvature, (1 + fall @ predicted / curvature) / 2 * step - predicted])

@@ -26,14 +26,5 @@ def log_odds_score(activity: float, size: int, copies: Floats, length: int) -> F
 
 def neighbours(activity: float, size: int) -> Floats:
     """The chance of a start at each distance from −2(L − 1) to 2(L − 1) of another."""
-    after = np.concatenate((np.zeros(size), _next_start(activity, size - 1)))
+    after = np.concatenate((np.zeros(size), activity * (1 - activity) ** np.arange(size - 1)))
     return np.concatenate((after[:0:-1], after))
-
-
-def expected_after(signal: Floats, activity: float) -> Floats:
-    """The mean of what later copies put into the L samples that follow a copy."""
-    return np.convolve(_next_start(activity, len(signal)), signal)[: len(signal)]
-
-
-def _next_start(activity: float, count: int) -> Floats:
-    return activity * (1 - activity) ** np.arange(count, dtype=float)

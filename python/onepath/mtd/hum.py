@@ -1,12 +1,13 @@
 """Spectral lines, such as mains hum and its harmonics."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from onepath._arguments import Floats
 
 #: A train of pulses at a strict period has more lines than this, and so survives their removal.
-_MOST_LINES = 12
+MOST_LINES = 12
 _NEIGHBOURS = 8
 _JOINED, _SLOW_CYCLES = 8, 24
 
@@ -20,7 +21,15 @@ def line_frequencies(tiles: Floats) -> Floats:
         fine = _peaks(tiles[: count // _JOINED * _JOINED].reshape(-1, _JOINED * length))
         slow = _SLOW_CYCLES / length
         lines = [lines[0][lines[0] >= slow], fine[fine < slow]]
-    return np.concatenate(lines)[-min(_MOST_LINES, length // 12) :]
+    return np.concatenate(lines)[-min(MOST_LINES, length // 12) :]
+
+
+def is_mains(frequencies: Floats, rate: float | None) -> NDArray[np.bool_]:
+    """Which lie at a multiple of 50 or of 60 Hz, given that the lowest such is among them."""
+    multiples = frequencies * (rate or 0) / np.array([[50], [60]])
+    near = (np.abs(multiples - multiples.round()) < 0.005 * multiples) & (multiples < 20)
+    lowest = frequencies[frequencies > 0].min() * (rate or 0)
+    return np.asarray(near.any(axis=0) & (lowest > 49))
 
 
 def _peaks(tiles: Floats) -> Floats:
@@ -33,7 +42,7 @@ def _peaks(tiles: Floats) -> Floats:
     is_line = (power > left) & (power > right) & (power > floor * (1.5 + 8 / np.sqrt(count)))
     is_line[:3] = False  # drift
     bins = np.flatnonzero(is_line)
-    bins = bins[np.argsort(power[bins])[-_MOST_LINES:]]
+    bins = bins[np.argsort(power[bins])[-MOST_LINES:]]
     below, peak, above = np.log([left[bins], power[bins], right[bins]])
     return np.asarray((bins + (below - above) / (below - 2 * peak + above) / 2) / length)
 

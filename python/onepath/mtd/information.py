@@ -5,7 +5,7 @@ from scipy import fft, linalg
 
 from onepath._arguments import Floats
 from onepath.mtd.objective import Estimate
-from onepath.mtd.residuals import residuals, score
+from onepath.mtd.residuals import score
 
 #: The most numbers that the blocks' sums may hold together.
 _MOST_SUMS = 1 << 21
@@ -19,7 +19,9 @@ def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
     The inverse of the scores' outer product counts what unknown positions cost, but trusts the
     model. The sandwich counts copies that differ from one another, but takes positions as known.
     """
-    size = estimate.model.size
+    model, size = estimate.model, estimate.model.signal.size
+    # The laws are taken as known: the amplitudes' could otherwise make up for any scale.
+    scores = scores[:, : model.parts.noise.stop]
     known_positions = estimate.with_prior(estimate.information)[:size, :size]
     sandwich = (linalg.solve(known_positions, scores[:, :size].T, assume_a="pos") ** 2).sum(axis=1)
 
@@ -30,20 +32,20 @@ def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
     complete = estimate.information[:size, :size]
     # The noise floor is assumed and not real, so the scores do not show it.
     outer[:size, :size] += (
-        complete * (estimate.problem.passes.noise_floor / estimate.model.noise.sigma) ** 2
+        complete * (estimate.problem.passes.noise_floor / model.noise.sigma.max()) ** 2
     )
     shape = np.diag(outer.diagonal())
     shape[:size, :size] = complete * min(1, outer[:size, :size].trace() / complete.trace())
     # The inverse of an outer product of B scores in k dimensions is too large by B / (B − k).
     information = (trust * outer + (1 - trust) * shape) / (1 - trust * count / rows)
-    free = np.flatnonzero(estimate.problem.known.free(estimate.model))
+    free = np.flatnonzero(estimate.problem.known.free(model)[:count])
     precision = estimate.with_prior(information)
     precision[:size, :size] -= (1 - _PRIOR_TRUST) * estimate.prior.precision
     precision = precision[np.ix_(free, free)]
     unit = np.sqrt(precision.diagonal()) + 1e-150
     scaled = precision / np.outer(unit, unit) + 1e-12 * np.eye(len(free))
     inverse = np.linalg.inv(scaled).diagonal()[:size] / unit[:size] ** 2
-    return np.asarray(np.sqrt(np.maximum(inverse, sandwich)))
+    return np.asarray(np.sqrt(np.maximum(inverse, sandwich)).reshape(model.signal.shape))
 
 
 def newton_correction(estimate: Estimate, scores: Floats) -> Floats | None:
@@ -51,14 +53,13 @@ def newton_correction(estimate: Estimate, scores: Floats) -> Floats | None:
 
     Times the gradient, it is what Newton's step adds to EM's. None if the data is too short.
     """
-    model, sums, size = estimate.model, estimate.sums, estimate.model.size
-    rows, count = scores.shape
+    model, (rows, count) = estimate.model, scores.shape
     if rows < 3 * count:
         return None
-    past = residuals(sums, model.signal).products[1:-1, 1:-1] / model.noise.sigma**2
-    complete = linalg.block_diag(estimate.information, sums.copies + 1, 2 * sums.observed, past)
-    observed = estimate.with_prior(scores.T @ scores)
-    observed[size + 1, size + 1] += 1  # a step should not change the activity many times over
+    complete, observed = estimate.whole_information, estimate.with_prior(scores.T @ scores)
+    # A step should not change the activity, or a share, many times over.
+    bounded = np.r_[model.parts.activity, model.parts.noise.stop : count]
+    observed[bounded, bounded] += 1
     free = np.ix_(*[np.flatnonzero(estimate.problem.known.free(model))] * 2)
     try:
         shares, directions = linalg.eigh(observed[free], estimate.with_prior(complete)[free])
@@ -76,7 +77,8 @@ def block_scores(estimate: Estimate, *, rows: int) -> Floats:
     weak directions. That noise alternates, so only the slow cosines along the blocks are kept.
     """
     model, sums = estimate.model, estimate.sums
-    blocks = max(min(5 * rows, sums.length // (4 * model.size), _MOST_SUMS // sums.cross.size), 2)
+    shortest = 4 * model.size + 2 * int(model.gaps.firsts[-1])
+    blocks = max(min(5 * rows, sums.length // shortest, _MOST_SUMS // sums.cross.size), 2)
     scores = score(estimate.problem.passes.expect(model, blocks=blocks), model)
     rows = min(rows, blocks - 1)
     return np.asarray(fft.dct(scores, axis=0, norm="ortho")[1 : rows + 1] * np.sqrt(blocks / rows))

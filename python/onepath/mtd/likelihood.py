@@ -1,11 +1,11 @@
 """The likelihood of the paper's model."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from onepath import _core
 from onepath._arguments import positive_number, thread_count, waveform
 from onepath._traces import Data
+from onepath.mtd.model import Model
 from onepath.mtd.recording import check_size_fits, traces_of
 
 
@@ -28,9 +28,9 @@ def log_likelihood(
     """
     signal = waveform("signal", signal)
     activity = positive_number("activity", activity, below=1)
-    model = (signal, activity, positive_number("sigma", sigma), 0.0, np.empty(0))
+    model = Model.plain(signal, activity, positive_number("sigma", sigma)).for_core()
     traces, total = traces_of(data), 0.0
     check_size_fits(signal.shape, traces)
     for trace in traces:
-        total += _core.log_likelihood(_core.Recording((trace,)), model, thread_count(threads))
+        total += _core.log_likelihood([_core.Recording((trace,))], model, thread_count(threads))
     return total

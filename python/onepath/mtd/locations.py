@@ -1,18 +1,13 @@
 """Where the copies of a recovered waveform lie."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onepath._arguments import Floats, Integers
-from onepath._traces import Trace
-from onepath.mtd.model import Model
-from onepath.mtd.noise import Noise
-from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Recording, finite_range
-from onepath.mtd.residuals import complete_information, score
+from onepath.mtd.scanning import Scan
 
 if TYPE_CHECKING:
     from onepath.mtd.result import Recovery
@@ -37,6 +32,8 @@ class Locations:
         The copy's index in a list of recordings, else 0.
     times
         The centres in seconds, or None if the fit was given no rate.
+    label, peak
+        The copy's class, and its largest excursion in the data's units.
     angle
         In degrees, counterclockwise with row 0 at the top, or None if the fit had no rotations.
     """
@@ -47,78 +44,88 @@ class Locations:
     amplitude: Floats
     recording: Integers
     times: Floats | None
+    label: Integers
+    peak: Floats
     angle: Floats | None = None
-    label: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
 
-def locate_in_traces(
-    fit: "Recovery", traces: list[Trace], threshold: float, threads: int
-) -> Locations:
-    size, order = len(fit.signal), len(fit.noise_ar)
-    lowest, highest = finite_range(traces, threads)
-    scale = max(highest / 2 - lowest / 2, fit.innovation_sd)
-    recording = Recording(tuple(traces), size + order, fit.baseline, scale)
-    model = Model(
-        fit.template / scale, 0, fit.activity, Noise(fit.noise_ar, fit.innovation_sd / scale)
+def locate_in_traces(fit: "Recovery", scan: Scan, threshold: float) -> Locations:
+    axis = scan.passes.recording
+    # In each class: the largest excursion, in the channel where it stands out most.
+    begin, end = fit.fitted_window
+    signal = fit.by_class(fit.signal)[:, scan.used, begin:end]
+    clearness = np.abs(signal / np.reshape(fit.noise_sd, -1)[scan.used, None]).reshape(
+        len(signal), -1
     )
-    passes = Passes(recording, order, threads)
-    if fit.options.baseline is None:
-        model = _with_own_baseline(model, passes)
+    _, offsets = np.unravel_index(clearness.argmax(axis=1), signal.shape[1:])
+    peaks = signal.reshape(len(signal), -1)[np.arange(len(signal)), clearness.argmax(axis=1)]
 
     parts = [
-        _copies_within(passes, model, begin, threshold)
-        for begin in range(0, recording.core.length, _CHUNK)
+        _copies_within(scan, offsets, first, threshold) for first in range(0, axis.length, _CHUNK)
     ]
-    sites, probability, amplitude = (np.concatenate(field) for field in zip(*parts, strict=True))
-    index = np.searchsorted(recording.starts, sites, "right") - 1
-    positions = sites - recording.starts[index]
-    inside = (index >= 0) & (positions + size <= recording.lengths[index])
-    centres = positions[inside] + np.abs(fit.signal).argmax()
+    sites, probability, amplitude, label = (
+        np.concatenate(field) for field in zip(*parts, strict=True)
+    )
+    index = np.searchsorted(axis[0].starts, sites, "right") - 1
+    positions = sites - axis[0].starts[index] - begin
+    inside = (
+        (index >= 0)
+        & (positions >= 0)
+        & (positions + fit.options.shape[0] <= axis[0].lengths[index])
+    )
+    positions, probability, amplitude, label, index = (
+        field[inside] for field in (positions, probability, amplitude, label, index)
+    )
+    centres = positions + begin + offsets[label]
     times = None if fit.options.rate is None else centres / fit.options.rate
     return Locations(
-        positions[inside], centres, probability[inside], amplitude[inside], index[inside], times
+        positions, centres, probability, amplitude, index, times, label, amplitude * peaks[label]
     )
-
-
-def _with_own_baseline(model: Model, passes: Passes) -> Model:
-    """Another recording may sit at another level: start from the likelier one, then refine it."""
-    if passes.observed == 0:
-        return model
-    candidates = (model, replace(model, baseline=passes.mean))
-    model = max(candidates, key=lambda candidate: float(passes.expect(candidate).log_likelihood))
-    for _ in range(3):
-        sums = passes.expect(model)
-        information = complete_information(sums, model)[-1, -1] + passes.noise(0).sigma ** -2
-        model = replace(
-            model, baseline=model.baseline + score(sums, model)[model.size] / information
-        )
-    return model
 
 
 def _copies_within(
-    passes: Passes, model: Model, begin: int, threshold: float
-) -> tuple[Integers, Floats, Floats]:
-    """Sites, probabilities and amplitudes of the copies that start in one chunk of the axis."""
-    recording, whitened = passes.recording, model.whitened_signal
-    first = begin - 2 * model.size
-    end = min(begin + _CHUNK, recording.core.length) + 2 * model.size
-    marginals = passes.marginals(model, first, end)
-    overlaps = np.correlate(whitened, whitened, "full")[len(whitened) - 1 :]
-    sites, probability = _modes(marginals, tolerance_of(overlaps, model.size), threshold)
-    own = (sites + first >= begin) & (sites + first < begin + _CHUNK)
-    sites, probability = sites[own], probability[own]
+    scan: Scan, offsets: Integers, begin: int, threshold: float
+) -> tuple[Integers, Floats, Floats, Integers]:
+    """Sites, probabilities, amplitudes and classes of the copies whose peak is in one chunk."""
+    model, axis, size = scan.model, scan.passes.recording, scan.model.size
+    first, end = begin - 2 * size, min(begin + _CHUNK, axis.length) + 2 * size
+    # Classes may sit differently in their windows, so rivals are compared at their peaks.
+    by_start, _ = scan.passes.marginals(model, first - size, end)
+    by_peak = np.array(
+        [row[size - at : len(row) - at] for row, at in zip(by_start, offsets, strict=True)]
+    )
+    whitened = model.whitened_signal
+    reach = whitened.shape[-1]
+    tolerance = max(
+        tolerance_of(sum(np.correlate(row, row, "full") for row in shape)[reach - 1 :], size)
+        for shape in whitened
+    )
+    centres, probability = _modes(by_peak.sum(axis=0), tolerance, threshold)
+    own = (centres + first >= begin) & (centres + first < begin + _CHUNK)
+    centres, probability = centres[own], probability[own]
+    nearby = by_peak[:, centres[:, None] + np.arange(-tolerance, tolerance + 1)]
+    label = nearby.sum(axis=2).argmax(axis=0)
+    sites = centres - offsets[label]
 
-    samples = recording.core.read(first, end + len(whitened)) - model.baseline
-    windows = model.noise.whiten(samples)[sites[:, None] + np.arange(len(whitened))]
-    peak_present = ~np.isnan(samples[sites + np.abs(model.signal).argmax()])
-    seen = ~np.isnan(windows) @ whitened**2
+    samples = axis.read(first, end + reach) - model.baseline[:, None]
+    innovations = model.noise.whiten(samples)
+    matches, seen = np.zeros((2, len(sites)))
+    for index, shape in enumerate(whitened):
+        windows = innovations[:, sites[label == index, None] + np.arange(reach)]
+        matches[label == index] = (np.nan_to_num(windows) @ shape[:, :, None]).sum(axis=(0, 2))
+        seen[label == index] = ~np.isnan(windows[0]) @ (shape**2).sum(axis=0)
     # Where most of a copy is missing, its probability is the prior's and not the data's.
-    visible = (seen > whitened @ whitened / 2) | (peak_present & (seen > 0))
-    amplitude = np.nan_to_num(windows[visible]) @ whitened / seen[visible]
-    return sites[visible] + first, probability[visible], amplitude
+    energies = (whitened**2).sum(axis=(1, 2))[label]
+    visible = (seen > energies / 2) | (~np.isnan(samples[0, centres]) & (seen > 0))
+    return (
+        sites[visible] + first,
+        probability[visible],
+        matches[visible] / seen[visible],
+        label[visible],
+    )
 
 
 def tolerance_of(overlaps: Floats, size: int) -> int:

@@ -2,79 +2,128 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from onepath._arguments import Floats
+from onepath.mtd.laws import Amplitudes, Gaps, Shares
 from onepath.mtd.noise import Noise
 
 #: The activity stays within these bounds: beyond them the likelihood is flat.
 ACTIVITY_RANGE = (1e-12, 0.95)
+_AnyModel = TypeVar("_AnyModel", bound=Any)
+
+
+class Parts(NamedTuple):
+    """Where each parameter lies among a model's coordinates."""
+
+    signal: slice
+    baseline: slice
+    activity: slice  #: its log odds
+    noise: slice
+    gaps: slice
+    classes: slice
+    amplitudes: slice
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """data = baseline + copies of `signal`, placed with `activity`, + noise."""
+    """data = baseline + copies + noise, where a copy is one class of `signal` times an amplitude.
+
+    `signal` is (classes, channels, size). Where the gaps are learned, `activity` is their tail's.
+    """
 
     signal: Floats
-    baseline: float
+    baseline: Floats
     activity: float
     noise: Noise
-    shares: Floats = field(default_factory=lambda: np.ones(1))  #: of the classes
+    gaps: Gaps = field(default_factory=Gaps)
+    classes: Shares = field(default_factory=Shares)
+    amplitudes: Amplitudes = field(default_factory=Amplitudes)
+
+    @classmethod
+    def plain(cls, signal: Floats, activity: float, sigma: float) -> "Model":
+        """The paper's: one waveform in white noise."""
+        return cls(signal[None, None], np.zeros(1), activity, Noise.white(sigma))
 
     @property
     def size(self) -> int:
-        return len(self.signal)
+        return self.signal.shape[-1]
+
+    @cached_property
+    def whitened_signal(self) -> Floats:
+        return np.array([self.noise.filtered(signal) for signal in self.signal])
 
     @property
-    def whitened_signal(self) -> Floats:
-        return np.convolve(self.signal, self.noise.whitener)
+    def clarity(self) -> float:
+        """The mean energy of a whitened copy of amplitude 1."""
+        return float(self.classes.values @ (self.whitened_signal**2).sum(axis=(1, 2)))
 
-    def for_core(self) -> tuple[Floats, float, float, float, Floats]:
-        return self.signal, self.activity, self.noise.sigma, self.baseline, self.noise.phi
+    @cached_property
+    def parts(self) -> Parts:
+        laws = (len(self.gaps.shares), len(self.classes), len(self.amplitudes.vector))
+        counts = (self.signal.size, len(self.baseline), 1, len(self.noise.vector), *laws)
+        return Parts(*(slice(*ends) for ends in pairwise(accumulate(counts, initial=0))))
 
-    def vector(self) -> Floats:
-        """Unconstrained coordinates: signal, baseline, log odds of the activity, ln σ, φ."""
-        log_odds = math.log(self.activity / (1 - self.activity))
-        scalars = (self.baseline, log_odds, math.log(self.noise.sigma))
-        return np.concatenate((self.signal, scalars, self.noise.phi))
+    @property
+    def count(self) -> int:
+        """Of its coordinates."""
+        return int(self.parts.amplitudes.stop)
+
+    def for_core(self) -> tuple[Any, ...]:
+        noise, gaps = self.noise, self.gaps
+        laws = (self.classes.values, self.amplitudes.table, gaps.firsts, gaps.shares.values)
+        return (self.signal, self.activity, noise.sigma, self.baseline, noise.phi, *laws)
 
     def moved(self, step: Floats) -> "Model":
-        """The model at ``vector() + step``."""
-        baseline, log_odds, log_sigma = step[self.size : self.size + 3]
-        activity = self.activity
-        if log_odds:
-            odds = activity / (1 - activity) * math.exp(log_odds)
+        parts, activity = self.parts, self.activity
+        if change := step[parts.activity.start]:
+            odds = math.exp(log_odds(activity) + change)
             activity = bounded_activity(odds / (1 + odds))
-        noise = Noise(
-            self.noise.phi + step[self.size + 3 :], self.noise.sigma * math.exp(log_sigma)
+        return Model(
+            self.signal + step[parts.signal].reshape(self.signal.shape),
+            self.baseline + step[parts.baseline],
+            activity,
+            self.noise.moved(step[parts.noise]),
+            Gaps(self.gaps.firsts, self.gaps.shares.moved(step[parts.gaps])),
+            self.classes.moved(step[parts.classes]),
+            self.amplitudes.moved(step[parts.amplitudes]),
         )
-        return Model(self.signal + step[: self.size], self.baseline + baseline, activity, noise)
 
     def step_length(self, step: Floats) -> float:
         """How large a move is, where 1 changes the model beyond recognition."""
-        change = np.linalg.norm(step[: self.size]) / (np.linalg.norm(self.signal) + 1e-300)
-        return float(max(change, np.abs(step[self.size + 1 :]).max()))
+        parts = self.parts
+        change = np.linalg.norm(step[parts.signal]) / (np.linalg.norm(self.signal) + 1e-300)
+        scalars = np.abs(step[parts.activity.start : parts.noise.stop]).max()
+        return float(max(change, scalars, np.abs(step[parts.noise.stop :]).max(initial=0) / 4))
 
 
 @dataclass(frozen=True)
 class Known:
-    """The parameters that a fit holds fixed."""
+    """The parameters that a fit holds fixed, in a model of traces or of images."""
 
-    baseline: float | None = None
+    baseline: Floats | float | None = None
     activity: float | None = None
-    noise: Noise | None = None
+    noise: Any = None
 
-    def imposed_on(self, model: Model) -> Model:
-        return replace(model, **{k: v for k, v in vars(self).items() if v is not None})
+    def imposed_on(self, model: _AnyModel) -> _AnyModel:
+        fixed = {name: value for name, value in vars(self).items() if value is not None}
+        return replace(model, **fixed) if fixed else model
 
     def free(self, model: Model) -> Floats:
-        """1 for each coordinate of the model's vector that may move, else 0."""
-        mask = np.ones(model.size + 3 + model.noise.order)
-        mask[model.size] = self.baseline is None
-        mask[model.size + 1] = self.activity is None
-        mask[model.size + 2 :] = self.noise is None
+        """1 for each of the model's coordinates that may move, else 0."""
+        mask, parts = np.ones(model.count), model.parts
+        mask[parts.baseline] = self.baseline is None
+        mask[parts.activity] = self.activity is None and not model.gaps.learned
+        mask[parts.noise] = self.noise is None
         return mask
+
+
+def log_odds(activity: float) -> float:
+    return math.log(activity / (1 - activity))
 
 
 def bounded_activity(activity: float) -> float:

@@ -12,6 +12,7 @@ from onepath._arguments import Floats, Size, spelled
 from onepath._traces import Trace
 from onepath.mtd import placement
 from onepath.mtd.copies import Copies
+from onepath.mtd.doubts import not_detected
 from onepath.mtd.folds import Folds
 from onepath.mtd.images.noise import HIGHEST_ORDER
 from onepath.mtd.lags import Averages, lags_of
@@ -21,7 +22,6 @@ from onepath.mtd.noise import Noise, taps_of
 from onepath.mtd.options import Options
 from onepath.mtd.population import PopulationMoments
 from onepath.mtd.progress import Progress
-from onepath.mtd.report import not_detected
 from onepath.mtd.result import Recovery
 from onepath.mtd.tensors import MomentSource
 from onepath.mtd.verdict import LEAST_TILES, Verdict, judge_folds, judge_without_hum
@@ -231,8 +231,8 @@ def recover_from_moments(
         if options.baseline is None
         else options.baseline,
         noise_sd=scale * noise_sd if options.sigma is None else options.sigma,
-        noise_ar=noise.phi,
-        innovation_sd=scale * noise.sigma,
+        noise_ar=noise.phi[0],
+        innovation_sd=scale * noise.sigma.item(),
         template=scale * signal,
         log_likelihood=math.nan,
         samples=samples,

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
+from scipy import fft, linalg
 from scipy.linalg.lapack import dposv
 
 from onepath._arguments import Floats
 from onepath.mtd import gaps
-from onepath.mtd.model import Known, Model, bounded_activity
-from onepath.mtd.noise import Noise, recentred
+from onepath.mtd.laws import SPREAD_RANGE, Shares
+from onepath.mtd.model import Known, Model, bounded_activity, log_odds
+from onepath.mtd.noise import recentred
 from onepath.mtd.passes import Passes, Sums
 from onepath.mtd.prior import Prior, learn_prior
 from onepath.mtd.residuals import complete_information, residuals, score
@@ -27,9 +28,10 @@ class Problem:
         return Estimate(self, model, prior, self.passes.expect(model))
 
     @cached_property
-    def baseline_precision(self) -> float:
+    def baseline_precision(self) -> Floats:
         """Drift leaves the baseline undetermined; a prior as wide as the data keeps it there."""
-        return self.passes.noise(0).sigma ** -2
+        whitener = self.passes.noise(0).whitener
+        return whitener.T @ whitener
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +45,10 @@ class Estimate:
 
     @cached_property
     def value(self) -> float:
-        centred = np.append(self.model.signal, self.model.baseline - self.problem.passes.mean)
-        log_prior = self._empty_samples * np.log1p(-self.model.activity) - centred @ self._pull / 2
+        model = self.model
+        centred = np.append(model.signal, model.baseline - self.problem.passes.mean)
+        log_prior = self._empty_samples * np.log1p(-model.activity) - centred @ self._pull / 2
+        log_prior += sum(shares.log_prior for _, shares, _ in self._laws)
         return float(self.sums.log_likelihood + log_prior)
 
     @property
@@ -56,15 +60,15 @@ class Estimate:
     @property
     def rounding(self) -> float:
         """Differences in value below this are rounding."""
-        return float(self.sums.observed * (2e-7 + 1e-15 / self.model.noise.sigma**2))
+        deviations = self.model.noise.sigma.diagonal()
+        return float(self.sums.observed * (2e-7 + 1e-15 / deviations**2).sum())
 
     @cached_property
-    def noise_sd(self) -> float:
-        """The standard deviation of what baseline and copies leave."""
+    def noise_sd(self) -> Floats:
+        """In each channel, the standard deviation of what baseline and copies leave."""
         moments = residuals(self.sums, self.model.signal).products / self.sums.observed
-        return float(
-            np.sqrt(max(moments[0, 0] - moments[0, -1] ** 2, self.problem.passes.noise_floor**2))
-        )
+        variances = (moments.diagonal() - moments[-1] ** 2)[: self.model.noise.channels]
+        return np.asarray(np.sqrt(variances.clip(min=self.problem.passes.noise_floor**2)))
 
     @cached_property
     def score(self) -> Floats:
@@ -76,58 +80,102 @@ class Estimate:
 
     @cached_property
     def gradient(self) -> Floats:
-        gradient = self.score.copy()
-        gradient[: self.model.size + 1] -= self._pull
-        gradient[self.model.size + 1] -= self._empty_samples * self.model.activity
+        gradient, parts = self.score.copy(), self.model.parts
+        gradient[: parts.baseline.stop] -= self._pull
+        gradient[parts.activity] -= self._empty_samples * self.model.activity
+        for part, shares, _ in self._laws:
+            gradient[part] += shares.score(shares.prior)
+        if spread := self.model.amplitudes.spread:
+            slope = gradient[parts.amplitudes.start]
+            gradient[parts.amplitudes.start] *= spread != SPREAD_RANGE[int(slope > 0)]
         return gradient * self.problem.known.free(self.model)
 
     @cached_property
     def em_step(self) -> Floats:
         """The M-step: generalised least squares for signal and baseline, then the rest."""
-        model, sums, known, size = self.model, self.sums, self.problem.known, self.model.size
-        free = size + (known.baseline is None)
-        linear = np.zeros(size + 1)
+        model, sums, known, parts = self.model, self.sums, self.problem.known, self.model.parts
+        step = np.zeros(model.count)
+        free = (parts.baseline if known.baseline is None else parts.signal).stop
         curvature = self.with_prior(self.information)[:free, :free]
         _, solution, singular = dposv(curvature, self.gradient[:free])
         if not singular:
-            linear[:free] = solution
-        signal = model.signal + linear[:size]
-        products = recentred(residuals(sums, signal).products, linear[size]) / sums.observed
-        coverage = min(float(size * sums.copies / (sums.length + self._empty_samples)), 1)
-        updated = Model(
-            signal,
-            model.baseline + linear[size],
-            bounded_activity(gaps.activity_for(coverage, size)),
-            Noise.fit(products, model.noise.order, self.problem.passes.noise_floor),
-        )
-        return known.imposed_on(updated).vector() - model.vector()
+            step[:free] = solution
+        signal = model.signal + step[parts.signal].reshape(model.signal.shape)
+        products = recentred(residuals(sums, signal).products, step[parts.baseline])
+        noise = self.problem.passes.fitted_noise(products, model.noise.order)
+        step[parts.noise] = noise.vector - model.noise.vector
+        coverage = min(float(model.size * sums.copies / (sums.length + self._empty_samples)), 1)
+        activity = bounded_activity(gaps.activity_for(coverage, model.size))
+        step[parts.activity] = log_odds(activity) - log_odds(model.activity)
+        for part, shares, counts in self._laws:
+            step[part] = shares.em_step(counts)
+        if model.amplitudes.spread:
+            slope = self.gradient[parts.amplitudes.start]
+            step[parts.amplitudes.start] = np.clip(slope / self._spread_information, -0.5, 0.5)
+        return step * known.free(model)
+
+    @property
+    def whole_information(self) -> Floats:
+        """The complete information on all coordinates, of which the EM step is Newton's step."""
+        model, sums = self.model, self.sums
+        laws = np.full(model.count, self._spread_information)
+        for part, shares, counts in self._laws:
+            laws[part] = counts + shares.prior
+        noise = model.noise.information(residuals(sums, model.signal).products)
+        laws = np.diag(laws[model.parts.noise.stop :])
+        return np.asarray(linalg.block_diag(self.information, sums.copies + 1, *noise, laws))
 
     def with_prior(self, information: Floats) -> Floats:
         """A matrix that starts with signal and baseline, plus their prior precision."""
-        size, total = self.model.size, information.copy()
-        total[:size, :size] += self.prior.precision
-        total[size, size] += self.problem.baseline_precision
+        parts, total = self.model.parts, information.copy()
+        total[parts.signal, parts.signal] += self.prior.precision
+        total[parts.baseline, parts.baseline] += self.problem.baseline_precision
         return total
 
     def with_learned_prior(self, scores: Floats, *, local: bool = False) -> "Estimate":
-        size = self.model.size
-        # Scores at a fit miss one copy's worth of information: that copy's residual is zero.
-        one_copy = fft.dctn(self.information[:size, :size], norm="ortho").diagonal()
-        one_copy = one_copy * self.sums.information_share / max(float(self.sums.copies), 1)
-        information = (fft.dct(scores[:, :size], norm="ortho") ** 2).sum(axis=0) + one_copy
-        prior = learn_prior(self.model.signal, self.score[:size], information, local=local)
-        doubt = prior.freedom * (1 - self.sums.information_share) / (2 * float(self.sums.copies))
-        free_share = 1 - gaps.coverage_of(self.model.activity, size)
-        return replace(self, prior=replace(prior, sparsity=min(doubt, 1) * free_share))
+        """Each class has one of its own for each channel."""
+        model, share, size = self.model, self.sums.information_share, self.model.size
+        counts = np.repeat(self.sums.class_counts, model.noise.channels)
+        priors = []
+        for index, signal in enumerate(model.signal.reshape(-1, size)):
+            own = slice(index * size, (index + 1) * size)
+            # Scores at a fit miss one copy's worth of information: that copy's residual is zero.
+            one_copy = fft.dctn(self.information[own, own], norm="ortho").diagonal()
+            information = (fft.dct(scores[:, own], norm="ortho") ** 2).sum(axis=0)
+            information += one_copy * share / max(counts[index], 1)
+            priors.append(learn_prior(signal, self.score[own], information, local=local))
+        precision = linalg.block_diag(*(prior.precision for prior in priors))
+        freedom = sum(prior.freedom for prior in priors)
+        doubt = freedom * (1 - share) / (2 * float(self.sums.copies) + 1e-300)
+        free_share = 1 - gaps.coverage_of(model.activity, size)
+        return replace(self, prior=Prior(precision, freedom, min(doubt, 1) * free_share))
+
+    @cached_property
+    def _laws(self) -> list[tuple[slice, Shares, Floats]]:
+        """The shares that are fitted, each with its coordinates and its expected counts."""
+        model, parts, sums = self.model, self.model.parts, self.sums
+        levels = slice(parts.amplitudes.start + 1, None)
+        laws = [
+            (parts.gaps, model.gaps.shares, sums.gaps),
+            (parts.classes, model.classes, sums.class_counts),
+            (levels, model.amplitudes.shares, sums.variants[..., 0].sum(axis=0)),
+        ]
+        return [law for law in laws if len(law[1])]
+
+    @property
+    def _spread_information(self) -> float:
+        counts = self.sums.variants[..., 0].sum(axis=0)
+        return self.model.amplitudes.spread_information(counts, self.model.clarity)
 
     @property
     def _empty_samples(self) -> float:
-        return self.prior.sparsity * self.sums.length
+        return 0 if self.model.gaps.learned else self.prior.sparsity * self.sums.length
 
     @cached_property
     def _pull(self) -> Floats:
         """Minus the gradient of the log-prior, for signal and baseline."""
         excess = self.model.baseline - self.problem.passes.mean
         return np.append(
-            self.prior.precision @ self.model.signal, self.problem.baseline_precision * excess
+            self.prior.precision @ self.model.signal.ravel(),
+            self.problem.baseline_precision @ excess,
         )

@@ -1,5 +1,6 @@
 """What a fit was asked to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onepath import _core
@@ -32,10 +33,19 @@ class Options:
     rotations: int | None = None
     pixel_size: float | None = None
     classes: int = 1
+    channel_axis: int | None = None
+    gaps: str = "auto"
+    amplitudes: str = "auto"
+    clean: bool = True
+    units: str | tuple[str, ...] | None = None
 
     @property
     def shape(self) -> Size:
         return self.size if isinstance(self.size, tuple) else (self.size,)
+
+    def unit(self, channel: int = 0) -> str:
+        """Empty if none was given."""
+        return self.units[channel] if isinstance(self.units, tuple) else self.units or ""
 
     @property
     def noise_order(self) -> int | None:
@@ -45,6 +55,7 @@ class Options:
 
 def checked_options(
     size: Size,
+    *,
     method: str,
     order: int,
     sigma: float | None,
@@ -55,6 +66,11 @@ def checked_options(
     rate: float | None,
     pixel_size: float | None,
     classes: int,
+    channel_axis: int | None,
+    gaps: str,
+    amplitudes: str,
+    clean: bool,
+    units: str | Sequence[str] | None,
 ) -> Options:
     image = len(size) == 2
     if method not in METHODS:
@@ -72,6 +88,25 @@ def checked_options(
         raise ValueError(f"noise must be 'auto', 'white' or an order, not {noise!r}")
     if (rate if image else pixel_size) is not None:
         raise ValueError("rate is for traces, and pixel_size for images")
+    if (classes := whole_number("classes", classes, least=1)) > _core.max_classes:
+        raise ValueError(f"classes is {classes}, past the limit of {_core.max_classes}")
+    if classes > 1 and method != "likelihood":
+        raise ValueError("classes need method='likelihood'")
+    for name, choice, plain in (("gaps", gaps, "geometric"), ("amplitudes", amplitudes, "fixed")):
+        if choice not in ("auto", "learned", plain):
+            raise ValueError(f"{name} must be 'auto', 'learned' or {plain!r}, not {choice!r}")
+    if (channel_axis is not None or "learned" in (gaps, amplitudes)) and (
+        image or method != "likelihood"
+    ):
+        raise ValueError(
+            "channels, and learned gaps or amplitudes, are for traces with method='likelihood'"
+        )
+    if activity is not None and gaps == "learned":
+        raise ValueError("activity fixes a geometric law of gaps, so they cannot be learned")
+    if channel_axis not in (None, 0, 1, -1, -2):
+        raise ValueError(
+            f"channel_axis must be 0 or 1, an axis of a 2-D array, not {channel_axis!r}"
+        )
 
     checked_sigma = positive_number if method == "likelihood" else non_negative_number
     return Options(
@@ -87,7 +122,12 @@ def checked_options(
         order=int(order),
         rotations=_checked_rotations(rotations, size, method),
         pixel_size=None if pixel_size is None else positive_number("pixel_size", pixel_size),
-        classes=whole_number("classes", classes, least=1),
+        classes=classes,
+        channel_axis=None if channel_axis is None else int(channel_axis) % 2,
+        gaps=gaps if activity is None else "geometric",
+        amplitudes=amplitudes,
+        clean=bool(clean),
+        units=units if units is None or isinstance(units, str) else tuple(map(str, units)),
     )
 
 

@@ -11,20 +11,26 @@ from onepath.mtd.passes import Passes
 from onepath.mtd.residuals import residuals
 
 HIGHEST_ORDER = 8
+#: Each lag has a coefficient for each pair of channels.
+_MOST_COEFFICIENTS = 2048
 
 
 def affordable_order(passes: Passes, size: int) -> int:
     """The highest order to try. A missing sample costs as many more as the order."""
     present = passes.with_memory(0).observed
     for order in _orders_up_to(min(size, HIGHEST_ORDER))[:0:-1]:
-        if passes.with_memory(order).observed >= max(present / 2, 20 * order):
+        coefficients = order * len(passes.recording) ** 2
+        if coefficients > _MOST_COEFFICIENTS:
+            continue
+        if passes.with_memory(order).observed >= max(present / 2, 20 * coefficients):
             return order
     return 0
 
 
 def with_lowest_order(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
     """Step down while BIC improves. A spare coefficient costs the signal accuracy."""
-    price, allowance = np.log(estimate.sums.observed) / 2, _spurious_gain(estimate)
+    price = estimate.model.noise.channels**2 * np.log(estimate.sums.observed) / 2
+    allowance = _spurious_gain(estimate)
     while (order := estimate.model.noise.order) > 0:
         # An order that suffices with the signal held still does so once the signal adapts.
         lower = min(_best_noise(estimate).order, _orders_up_to(order)[-2])
@@ -40,9 +46,10 @@ def with_lowest_order(estimate: Estimate, *, passes: int, tolerance: float) -> E
 def with_needed_order(estimate: Estimate) -> Estimate:
     """Step up if the residuals show colour that the noise model lacks, as more data may."""
     model, problem = estimate.model, estimate.problem
-    if model.noise.order == problem.passes.memory:
+    highest = min(problem.passes.memory, model.size)
+    if model.noise.order == highest:
         return estimate
-    padded = replace(model, noise=model.noise.padded(problem.passes.memory))
+    padded = replace(model, noise=model.noise.padded(highest))
     noise = _best_noise(problem.at(padded, estimate.prior))
     if noise.order <= model.noise.order:
         return estimate
@@ -65,15 +72,14 @@ def _best_noise(estimate: Estimate) -> Noise:
     count = float(estimate.sums.observed)
     return min(
         _residual_noises(estimate).values(),
-        key=lambda noise: 2 * count * np.log(noise.sigma) + noise.order * np.log(count),
+        key=lambda noise: 2 * count * noise.log_volume + noise.phi.size * np.log(count),
     )
 
 
 def _residual_noises(estimate: Estimate) -> dict[int, Noise]:
-    products = residuals(estimate.sums, estimate.model.signal).products / estimate.sums.observed
+    products = residuals(estimate.sums, estimate.model.signal).products
     orders = _orders_up_to(estimate.model.noise.order)
-    floor = estimate.problem.passes.noise_floor
-    return {order: Noise.fit(products, order, floor) for order in orders}
+    return {order: estimate.problem.passes.fitted_noise(products, order) for order in orders}
 
 
 def _orders_up_to(highest: int) -> list[int]:

@@ -10,7 +10,7 @@ from onepath import _core
 from onepath._arguments import Floats
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise, recentred
-from onepath.mtd.recording import Recording
+from onepath.mtd.recording import Channels
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,8 @@ class Sums:
     log_likelihood: Floats
     copies: Floats
     certainty: Floats
+    gaps: Floats
+    variants: Floats
     overlaps: Floats
     window: Floats
     cross: Floats
@@ -32,6 +34,10 @@ class Sums:
     @property
     def observed(self) -> Floats:
         return self.products[..., -1, -1]
+
+    @property
+    def class_counts(self) -> Floats:
+        return np.asarray(self.variants[..., 0].sum(axis=-1))
 
     @property
     def information_share(self) -> float:
@@ -46,14 +52,14 @@ class Sums:
 class Passes:
     """Runs passes over one recording, for models with a noise order of up to `memory`."""
 
-    recording: Recording
+    recording: Channels
     memory: int
     threads: int
     on_pass: Callable[[], None] = lambda: None
     #: Lagged products by (memory, blocks, block length). They do not depend on the model.
     known_products: dict[tuple[int, int, int], Floats] = field(default_factory=dict)
 
-    def over(self, recording: Recording) -> "Passes":
+    def over(self, recording: Channels) -> "Passes":
         return replace(self, recording=recording, known_products={})
 
     def with_memory(self, memory: int) -> "Passes":
@@ -61,7 +67,7 @@ class Passes:
 
     @property
     def products(self) -> Floats:
-        return np.asarray(self._products(1, self.recording.core.length)[0])
+        return np.asarray(self._products(1, self.recording.length)[0])
 
     @property
     def observed(self) -> int:
@@ -69,21 +75,21 @@ class Passes:
         return int(self.products[-1, -1])
 
     @property
-    def mean(self) -> float:
-        return float(self.products[0, -1] / self.observed)
+    def mean(self) -> Floats:
+        return np.asarray(self.products[: len(self.recording), -1] / self.observed)
 
     def noise(self, order: int) -> Noise:
         """The noise model that explains the data with no copies at all."""
-        return Noise.fit(
-            recentred(self.products, self.mean) / self.observed, order, self.noise_floor
-        )
+        return self.fitted_noise(recentred(self.products, self.mean), order)
+
+    def fitted_noise(self, products: Floats, order: int) -> Noise:
+        return Noise.fit(products / products[-1, -1], order, self.noise_floor, len(self.recording))
 
     @property
     def log_likelihood_of_noise(self) -> float:
         """The most that a model with no copies reaches."""
-        return float(
-            -self.observed * np.log(self.noise(self.memory).sigma * np.sqrt(2 * np.pi * np.e))
-        )
+        constant = len(self.recording) * np.log(2 * np.pi * np.e) / 2
+        return float(-self.observed * (self.noise(self.memory).log_volume + constant))
 
     @property
     def noise_floor(self) -> float:
@@ -94,7 +100,7 @@ class Passes:
         """The E-step. `margin` widens ``Sums.window`` to each side of the copy."""
         self.on_pass()
         length, *fields = _core.posterior_sums(
-            self.recording.core,
+            self.recording.cores,
             model.for_core(),
             memory=self.memory,
             margin=margin,
@@ -103,28 +109,48 @@ class Passes:
             threads=self.threads,
         )
         if blocks is None:
-            length, products = self.recording.core.length, self.products
+            length, products = self.recording.length, self.products
             fields = [rows[0] for rows in fields]
         else:
             products = self._products(blocks, length)
-        kept = np.array([*range(model.noise.order + 1), -1])
+        kept = np.array([*range(model.noise.whitener.shape[1]), -1])
         products = recentred(products[..., kept[:, None], kept], model.baseline)
-        floor = self.noise_floor * np.linalg.norm(model.noise.whitener) / model.noise.sigma
-        log_likelihood, copies, certainty, overlaps, window, cross = fields
-        log_likelihood = log_likelihood - products[..., -1, -1] * floor**2 / 2
-        return Sums(length, log_likelihood, copies, certainty, overlaps, window, cross, products)
+        floor = self.noise_floor * np.linalg.norm(model.noise.whitener)
+        fields[0] = fields[0] - products[..., -1, -1] * floor**2 / 2
+        return Sums(length, *[*fields, products])
 
-    def marginals(self, model: Model, begin: int, end: int) -> NDArray[np.float32]:
-        """The probability that a copy starts at each of these positions of the axis."""
+    def marginals(self, model: Model, begin: int, end: int) -> tuple[NDArray[np.float32], ...]:
+        """For each class, the probability that a copy starts at each of these positions of the
+        axis, and that times its expected amplitude."""
         return _core.marginals(
-            self.recording.core, model.for_core(), begin, end, verify=False, threads=self.threads
+            self.recording.cores, model.for_core(), begin, end, verify=False, threads=self.threads
+        )
+
+    def copies(self, model: Model, begin: int, end: int, shapes: Floats | None = None) -> Floats:
+        """What the copies are expected to put into these positions, as (channels, time).
+
+        They are drawn with the model's signal, or with other `shapes`.
+        """
+        shapes = model.signal if shapes is None else shapes
+        _, weighted = self.marginals(model, begin - model.size + 1, end)
+        total = np.zeros((len(self.recording), end - begin))
+        for weights, signal in zip(weighted.astype(float), shapes, strict=True):
+            total += [np.convolve(weights, channel, "valid") for channel in signal]
+        return total
+
+    def left_over(self, model: Model, begin: int, end: int) -> Floats:
+        """The samples less the baseline and the expected copies."""
+        return (
+            self.recording.read(begin, end)
+            - model.baseline[:, None]
+            - self.copies(model, begin, end)
         )
 
     def _products(self, blocks: int, length: int) -> Floats:
         key = (self.memory, blocks, length)
         if key not in self.known_products:
-            products = _core.lagged_products(self.recording.core, *key, self.threads)
-            lags = np.arange(self.memory + 1)
+            products = _core.lagged_products(self.recording.cores, *key, self.threads)
+            lags = np.arange(products.shape[-1] - 1)
             products[:, lags, lags] += products[:, -1, -1, None] * self.noise_floor**2
             self.known_products[key] = products
         return self.known_products[key]

@@ -17,14 +17,13 @@ from onepath.mtd.information import block_scores
 from onepath.mtd.model import Known, Model
 from onepath.mtd.moment_recovery import MomentProblem
 from onepath.mtd.moment_search import Match, MomentSearch
-from onepath.mtd.noise import Noise
 from onepath.mtd.objective import Problem
 from onepath.mtd.options import Options
 from onepath.mtd.passes import Passes
 from onepath.mtd.population import population_moments
 from onepath.mtd.prior import Prior, learn_prior
 from onepath.mtd.progress import Progress
-from onepath.mtd.recording import Recording
+from onepath.mtd.recording import Channels, Recording
 from onepath.mtd.shift_moments import autocorrelations
 from onepath.mtd.simulation import given_activity, simulate
 
@@ -126,12 +125,9 @@ class _Pilot:
     threads: int
 
     def likelihood(self, sigma: float) -> Variances:
-        size, model = (
-            len(self.signal),
-            Model(self.signal, 0, self.activity, Noise(np.empty(0), sigma)),
-        )
-        passes = Passes(Recording((Trace(self._data(sigma)),), size), 0, self.threads)
-        estimate = Problem(passes, Known()).at(model, Prior.vague(size))
+        size, model = len(self.signal), Model.plain(self.signal, self.activity, sigma)
+        passes = Passes(Channels([Recording((Trace(self._data(sigma)),), size)]), 0, self.threads)
+        estimate = Problem(passes, Known()).at(model, Prior.vague(model))
         scores = block_scores(estimate, rows=max(1024, 8 * size)) / math.sqrt(self.length)
         # The inverse of an outer product of B scores in k dimensions is too large by B / (B − k).
         covariance = np.linalg.inv(scores.T @ scores) * (1 - scores.shape[1] / len(scores))

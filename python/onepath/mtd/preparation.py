@@ -1,45 +1,201 @@
-"""From the user's traces to the recording that a fit works on."""
+"""From the user's traces to the recording that passes see: scaled, and cleaned as it is read."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
+from onepath._arguments import Floats, Integers
 from onepath._traces import Trace
-from onepath.mtd.recording import Recording, finite_range
+from onepath.mtd import hum
+from onepath.mtd.artefacts import Cells, beyond, clipped_samples, spoilt_cells
+from onepath.mtd.background import Background
+from onepath.mtd.model import Model
+from onepath.mtd.options import Options
+from onepath.mtd.passes import Passes
+from onepath.mtd.recording import NOT_FINITE, Channels, Recording
 
-#: So few places are too few to be copies, and one value such as −9999 would take over the fit.
-_MOST_ARTEFACTS = 4
-#: An artefact lies this many times further out than anything but the other artefacts.
-_ARTEFACT_RATIO = 3
-_LEAST_CELLS = 16
+_MOST_CELLS, _CHUNK = 1 << 17, 1 << 18
+#: Lines are looked for in up to so many frames of up to this length.
+_FRAMES, _FRAME = 64, 2048
 
 
-def prepare(traces: Sequence[Trace], gap: int, threads: int) -> tuple[Recording, int]:
-    """A recording whose samples span [−1, 1], and the number of artefacts left out of it.
+class UnusableChannelError(ValueError):
+    pass
 
-    The scaling makes results independent of the user's units. Long stretches of missing samples
-    would only cost time, and are cut out too.
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What may be taken out of a channel."""
+
+    hum: bool
+    drift: bool
+    artefacts: bool
+    rate: float | None
+    known_peak: float = 0.0  #: of copies, in the data's units
+
+    @classmethod
+    def of(cls, options: Options) -> "Cleaning":
+        clean = options.clean
+        return cls(clean, clean and options.baseline is None, clean, options.rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """One channel, with its samples within [−1, 1] so that results do not depend on its units."""
+
+    raw: Recording
+    cleaning: Cleaning
+    background: Background
+    spoilt: NDArray[np.bool_]  #: for each cell
+    may_be_copies: bool  #: whether some of the artefacts are alike
+    clipped: Integers  #: places on the axis
+    rails: Floats
+    unclipped: Floats  #: what is read in their place
+
+    @cached_property
+    def recording(self) -> Recording:
+        basis, coefficients = self.background.table
+        if self.spoilt.any():
+            basis = np.pad(basis, ((0, 1), (0, 0)))
+            coefficients = np.column_stack((coefficients, np.where(self.spoilt, np.nan, 0)))
+        correction = (basis, np.ascontiguousarray(coefficients), self.clipped, self.unclipped)
+        return replace(self.raw, correction=correction)
+
+    @property
+    def artefacts(self) -> int:
+        return int(np.count_nonzero(np.diff(self.spoilt, prepend=False)) + 1) // 2
+
+    @property
+    def is_cleaned(self) -> bool:
+        return len(self.background.frequencies) > 0 or len(self.clipped) > 0
+
+
+def layout_of(traces: Sequence[Trace], gap: int, size: int) -> tuple[Recording, int]:
+    """The traces on an axis of cells, and the length of one. Most traces have several."""
+    recording = Recording(tuple(traces), gap)
+    usual = int(np.median(recording.lengths[recording.lengths > 0]))
+    cell = max(min(max(2 * size, 64), usual // 4), 8, recording.samples // _MOST_CELLS)
+    return recording.aligned(cell), cell
+
+
+def prepared(
+    traces: Sequence[Trace],
+    gap: int,
+    size: int,
+    cleaning: Cleaning,
+    threads: int,
+    *,
+    least_scale: float = 0,
+) -> Channel:
+    raw, cell = layout_of(traces, gap, size)
+    cells = Cells.of(raw, cell, threads)
+    kept = cells.counts > 0
+    if not kept.any():
+        raise UnusableChannelError("the data has no usable sample: all are NaN or masked")
+    if math.isinf(cells.lows[kept].min()) or math.isinf(cells.highs[kept].max()):
+        raise ValueError(NOT_FINITE)
+    spoilt, may_be_copies = np.zeros_like(kept), False
+    if cleaning.artefacts:
+        spoilt, may_be_copies = spoilt_cells(raw, cells, size, cleaning.known_peak)
+    kept &= ~spoilt
+    low, high = float(cells.lows[kept].min()), float(cells.highs[kept].max())
+    offset, scale = low + high, max(high - low, least_scale)
+    if scale == 0:
+        raise UnusableChannelError(f"the data is constant: every usable sample is {offset:g}")
+
+    clipped, rails = (
+        clipped_samples(raw, cells, kept)
+        if cleaning.artefacts
+        else (np.empty(0, np.int64), np.empty(0))
+    )
+    rails = (rails - offset) / scale
+    background = Background.none(cell, cells.counts * kept / cell)
+    if cleaning.drift:
+        means = (np.where(kept, cells.means, offset / 2) - offset / 2) / (scale / 2)
+        background = background.with_lines(np.zeros(1)).refitted(means[None])
+    raw = replace(raw, offset=offset, scale=scale)
+    channel = Channel(raw, cleaning, background, spoilt, may_be_copies, clipped, rails, rails)
+    if cleaning.hum and len(lines := _lines_in(channel)):
+        channel = replace(channel, background=background.with_lines(lines))
+        for _ in range(2):  # the second takes up what the first let through to other lines
+            (channel,) = refitted([channel], None, threads)
+        channel = replace(channel, background=channel.background.without_pulses(cleaning.rate))
+    return channel
+
+
+def whole_axis(channels: Sequence[Channel]) -> Channels:
+    return Channels(channel.recording for channel in channels)
+
+
+def usable_part(channels: Sequence[Channel]) -> Channels:
+    """Without long stretches of missing samples, which would only cost time."""
+    cell, gap = channels[0].background.cell, channels[0].raw.gap
+    present = np.all([channel.background.weights > 0 for channel in channels], axis=0)
+    if not present.any():
+        raise ValueError("there is no time at which all channels have a usable sample")
+    begins, ends = (
+        cell * np.flatnonzero(np.diff(present, prepend=False, append=False)).reshape(-1, 2).T
+    )
+    apart = np.flatnonzero(begins[1:] - ends[:-1] > 4 * gap + 256)
+    spans = zip(begins[np.r_[0, apart + 1]], ends[np.r_[apart, -1]], strict=True)
+    return whole_axis(channels).select(list(spans), on_axis=True)
+
+
+def refitted(
+    channels: Sequence[Channel], fit: tuple[Model, Floats] | None, threads: int
+) -> list[Channel]:
+    """With backgrounds and clipped samples fitted to what the copies leave.
+
+    `fit` is a model, and the noise's standard deviation in each channel.
     """
-    finite_range(traces, threads)
-    joined, cell = Recording(tuple(traces)), 4 * gap + 256
-    extremes = []
-    for chunk in joined.chunks(256 * cell):
-        begins = np.arange(0, len(chunk), cell)
-        extremes.append((np.fmin.reduceat(chunk, begins), np.fmax.reduceat(chunk, begins)))
-    lows, highs = np.concatenate(extremes, axis=1) / 2  # halved, so that differences are finite
-    kept = ~np.isnan(lows)
+    backgrounds = [
+        channel.background.with_lines(np.zeros(int(channel.cleaning.drift))) for channel in channels
+    ]
+    lacking: list[list[NDArray[np.complex128]]] = [[] for _ in channels]
+    unclipped = [channel.unclipped.copy() for channel in channels]
+    for begin, left in _left_over(channels, None if fit is None else fit[0], threads):
+        for index, (channel, background) in enumerate(zip(channels, backgrounds, strict=True)):
+            lacking[index].append(background.demodulated(begin // background.cell, left[index]))
+            own = slice(*np.searchsorted(channel.clipped, (begin, begin + left.shape[1])))
+            if fit is not None:
+                means = unclipped[index][own] - np.nan_to_num(
+                    left[index, channel.clipped[own] - begin]
+                )
+                unclipped[index][own] = beyond(channel.rails[own], means, fit[1][index])
+    return [
+        replace(channel, background=background.refitted(np.hstack(parts)), unclipped=values)
+        for channel, background, parts, values in zip(
+            channels, backgrounds, lacking, unclipped, strict=True
+        )
+    ]
 
-    artefacts = np.zeros_like(kept)
-    if kept.sum() >= _LEAST_CELLS:
-        centre = np.median(lows[kept] / 2 + highs[kept] / 2)
-        reach = np.maximum(highs - centre, centre - lows)
-        usual = np.sort(reach[kept])[-_MOST_ARTEFACTS - 1]
-        artefacts = (reach / _ARTEFACT_RATIO > usual) & (usual > 0)
-    kept &= ~artefacts
 
-    low, high = float(lows[kept].min()), float(highs[kept].max())
-    if low == high:
-        raise ValueError(f"the data is constant: every usable sample is {2 * low:g}")
-    edges = cell * np.flatnonzero(np.diff(kept, prepend=False, append=False))
-    recording = Recording(joined.traces, gap, low + high, high - low)
-    return recording.select(zip(edges[::2], edges[1::2], strict=True)), int(artefacts.sum())
+def _left_over(
+    channels: Sequence[Channel], model: Model | None, threads: int
+) -> Iterator[tuple[int, Floats]]:
+    """The cleaned samples less baseline and copies, in runs of whole cells."""
+    axis, cell = whole_axis(channels), channels[0].background.cell
+    length, step = cell * len(channels[0].spoilt), cell * (_CHUNK // cell + 1)
+    passes = Passes(axis, 0, threads)
+    for begin in range(0, length, step):
+        end = min(begin + step, length)
+        if model is None:
+            yield begin, axis.read(begin, end) - passes.mean[:, None]
+        else:
+            yield begin, passes.left_over(model, begin, end)
+
+
+def _lines_in(channel: Channel) -> Floats:
+    recording = usable_part([channel])
+    length = int(min(np.median(recording[0].lengths), _FRAME))
+    if length < 64:
+        return np.empty(0)
+    (samples,) = recording.read(
+        recording.gap, recording.gap + min(recording.samples // length, _FRAMES) * length
+    )
+    frames = np.nan_to_num(samples - np.nanmean(samples)).reshape(-1, length)
+    return hum.line_frequencies(frames - frames.mean(axis=1, keepdims=True))

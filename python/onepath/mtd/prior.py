@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft, linalg
 
 from onepath._arguments import Floats, Size
+from onepath.mtd.model import Model
 
 #: In nats, what a richer prior must gain. Fitted to stationary waveforms, envelopes gain 5 to 15.
 _COST_OF_DECAY, _COST_OF_ENVELOPE = 4.0, 20.0
@@ -23,9 +24,9 @@ class Prior:
     sparsity: float = 0.0
 
     @classmethod
-    def vague(cls, size: int) -> "Prior":
+    def vague(cls, model: Model) -> "Prior":
         """No more than that the signal is about as large as the data's range, or smaller."""
-        return cls(np.eye(size) / 4, size)
+        return cls(np.eye(model.signal.size) / 4, model.signal.size)
 
 
 def learn_prior(signal: Floats, gradient: Floats, information: Floats, *, local: bool) -> Prior:

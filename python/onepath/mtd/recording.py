@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from onepath import _core
-from onepath._arguments import Floats, Integers, Size, check_fits
-from onepath._traces import Data, Trace, listed, trace_of
+from onepath._arguments import Floats, Integers, Size, check_fits, maybe_masked
+from onepath._traces import Data, Trace, is_list_of, listed, trace_of
 
 NOT_FINITE = (
     "the data has infinite values, or ones far beyond all others; set them to NaN to leave them out"
@@ -23,17 +23,23 @@ _ALL_SEEN, _SEEN = 1 << 16, 1 << 13
 class Recording:
     """Traces laid along one axis, with `gap` missing samples before, between and after them.
 
-    Passes see (sample − offset) / scale. The samples are never copied whole.
+    Passes see (sample − offset) / scale, less the `correction`; see ``Correction`` in the C++.
+    The samples are never copied whole.
     """
 
     traces: tuple[Trace, ...]
     gap: int = 0
     offset: float = 0.0
     scale: float = 1.0
+    #: For each trace: the further missing samples before it, and its place on the correction's axis.
+    layout: Integers | None = None
+    correction: tuple[Floats, Floats, Integers, Floats] | None = None
 
     @cached_property
     def core(self) -> _core.Recording:
-        return _core.Recording(self.traces, self.gap, self.offset, self.scale)
+        return _core.Recording(
+            self.traces, self.gap, self.offset, self.scale, self.layout, self.correction
+        )
 
     @cached_property
     def lengths(self) -> Integers:
@@ -42,28 +48,74 @@ class Recording:
     @property
     def starts(self) -> Integers:
         """Where each trace begins on the axis."""
-        return np.cumsum(self.lengths + self.gap) - self.lengths
+        leads = 0 if self.layout is None else self.layout[:, 0]
+        return np.asarray(np.cumsum(self.lengths + self.gap + leads) - self.lengths)
 
     @property
     def samples(self) -> int:
         """The length without the gaps."""
         return int(self.lengths.sum())
 
-    def select(self, spans: Iterable[tuple[int, int]]) -> "Recording":
-        """The given spans as separate traces. Spans count samples, and so skip the gaps."""
-        ends = np.cumsum(self.lengths)
-        origins = ends - self.lengths
-        parts = (
-            self.traces[i].cut(max(begin - origins[i], 0), end - origins[i])
+    def aligned(self, cell: int) -> "Recording":
+        """With each trace at the start of a cell, and the axis that of a correction."""
+        leads = -(np.append(0, self.lengths[:-1]) + self.gap) % cell
+        origins = np.cumsum(self.lengths + self.gap + leads) - self.lengths
+        return replace(self, layout=np.column_stack((leads, origins)))
+
+    def select(self, spans: Iterable[tuple[int, int]], *, on_axis: bool = False) -> "Recording":
+        """The given spans as separate traces. Unless `on_axis`, they count samples and skip gaps."""
+        begins = self.starts if on_axis else np.cumsum(self.lengths) - self.lengths
+        ends = begins + self.lengths
+        cuts = [
+            (i, max(begin - begins[i], 0), end - begins[i])
             for begin, end in spans
-            for i in range(np.searchsorted(ends, begin, "right"), np.searchsorted(origins, end))
-        )
-        return replace(self, traces=tuple(parts))
+            for i in range(np.searchsorted(ends, begin, "right"), np.searchsorted(begins, end))
+        ]
+        traces = tuple(self.traces[i].cut(begin, end) for i, begin, end in cuts)
+        if self.layout is None:
+            return replace(self, traces=traces)
+        layout = np.array([(0, self.layout[i, 1] + begin) for i, begin, _ in cuts])
+        return replace(self, traces=traces, layout=layout)
+
+
+class Channels(tuple[Recording, ...]):
+    """Recordings that were made at the same time. A position is missing if it is in any."""
+
+    @property
+    def cores(self) -> list[_core.Recording]:
+        return [channel.core for channel in self]
+
+    @property
+    def length(self) -> int:
+        return self[0].core.length
+
+    @property
+    def samples(self) -> int:
+        return self[0].samples
+
+    @property
+    def gap(self) -> int:
+        return self[0].gap
+
+    @property
+    def units(self) -> Floats:
+        """A row of offsets, and one of scales."""
+        return np.transpose([(channel.offset, channel.scale) for channel in self])
+
+    def select(self, spans: Sequence[tuple[int, int]], *, on_axis: bool = False) -> "Channels":
+        return Channels(channel.select(spans, on_axis=on_axis) for channel in self)
+
+    def read(self, begin: int, end: int) -> Floats:
+        """(channels, time), with NaN where a position is missing."""
+        if len(self) == 1:
+            return self[0].core.read(begin, end)[None]
+        samples = np.array([channel.core.read(begin, end) for channel in self])
+        return np.asarray(samples + 0 * samples.sum(axis=0))
 
     def chunks(self, length: int) -> Iterator[Floats]:
-        """The axis in consecutive pieces, with NaN where a sample is missing."""
-        for begin in range(self.gap, self.core.length - self.gap, length):
-            yield self.core.read(begin, min(begin + length, self.core.length - self.gap))
+        """The axis between its outer gaps, in consecutive pieces."""
+        for begin in range(self.gap, self.length - self.gap, length):
+            yield self.read(begin, min(begin + length, self.length - self.gap))
 
 
 def finite_range(traces: Sequence[Trace], threads: int) -> tuple[float, float]:
@@ -107,6 +159,41 @@ def check_size_fits(size: Size, traces: Sequence[Trace]) -> None:
     """It must fit in one of them."""
     shapes = (trace.samples.shape for trace in traces)
     check_fits(size, max(shapes, key=lambda shape: min(np.divide(shape, size))))
+
+
+def channels_of(data: Data, valid: Data | None, channel_axis: int | None) -> list[list[Trace]]:
+    """For each channel, its traces. A mask runs along time, or has its recording's shape."""
+    if channel_axis is None:
+        return [traces_of(data, valid)]
+
+    def rows(name: str, values: Any) -> Any:
+        if np.ndim(values) != 2:
+            raise ValueError(
+                f"with channel_axis, {name} must be 2-D, but has shape {np.shape(values)}"
+            )
+        array = maybe_masked(name, values)
+        return (array if isinstance(array, np.ndarray) else np.asarray(array)).swapaxes(
+            0, channel_axis
+        )
+
+    given: Any = data if is_list_of(data, 2) else [data]
+    recordings = [rows("a recording", each) for each in given]
+    counts = {len(recording) for recording in recordings}
+    if len(counts) > 1 or 0 in counts:
+        raise ValueError(
+            f"recordings must have the same channels, but have {' and '.join(map(str, sorted(counts)))}"
+        )
+    masks = [] if valid is None else listed(valid)
+    masks = [mask if np.ndim(mask) == 1 else rows("valid", mask) for mask in masks]
+    if any(np.ndim(mask) == 2 and len(mask) not in counts for mask in masks):
+        raise ValueError("valid must run along time, or have the shape of its recording")
+    return [
+        traces_of(
+            [each[c] for each in recordings],
+            [m if np.ndim(m) == 1 else m[c] for m in masks] or None,
+        )
+        for c in range(counts.pop())
+    ]
 
 
 def traces_of(data: Data, valid: Data | None = None, ndim: int = 1) -> list[Trace]:

@@ -1,6 +1,7 @@
 """``recover``: from the user's arguments to a search, and from its outcome to a result."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -16,25 +17,17 @@ from onepath._arguments import (
     thread_count,
 )
 from onepath._blas import serial_blas
-from onepath._traces import Data, Trace
+from onepath._traces import Data
 from onepath.mtd.data_moments import moments_of
 from onepath.mtd.images.recovery import recover_image
-from onepath.mtd.model import Known
 from onepath.mtd.moment_recovery import check_fit_is_affordable, recover_from_moments
 from onepath.mtd.options import Options, checked_options
-from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
-from onepath.mtd.passes import Passes
-from onepath.mtd.preparation import prepare
 from onepath.mtd.progress import Progress
-from onepath.mtd.recording import check_size_fits, traces_of
-from onepath.mtd.report import report
+from onepath.mtd.recording import channels_of, check_size_fits, traces_of
 from onepath.mtd.result import Recovery
-from onepath.mtd.search import Search
 from onepath.mtd.shift_moments import Autocorrelations
 from onepath.mtd.tensors import MomentSource
-
-#: Each step of a fit solves a dense system of this many unknowns.
-MAX_SIZE = 4096
+from onepath.mtd.waveforms import recover_waveform
 
 
 def recover(
@@ -50,9 +43,14 @@ def recover(
     baseline: float | None = None,
     start: ArrayLike | None = None,
     classes: int = 1,
+    channel_axis: int | None = None,
+    gaps: Literal["auto", "learned", "geometric"] = "auto",
+    amplitudes: Literal["auto", "learned", "fixed"] = "auto",
+    clean: bool = True,
     rotations: bool | int = False,
     rate: float | None = None,
     pixel_size: float | None = None,
+    units: str | Sequence[str] | None = None,
     rng: Seed = 0,
     threads: int | None = None,
     progress: Callable[[str, float], object] | None = None,
@@ -70,8 +68,8 @@ def recover(
         and masked entries are left out. The data is read in place, so it may be a memory map. Or
         moments, from ``mtd.autocorrelations``, ``mtd.moments`` or ``mtd.population_moments``.
     size
-        The waveform's length, or the image's (rows, columns). Copies must not overlap within it.
-        Moments know theirs.
+        The waveform's length, or the image's (rows, columns). Moments know theirs. In a trace,
+        ends that turn out to be empty are dropped.
     method
         ``"likelihood"``, the default for data and the most accurate; ``"moments"``, from the
         autocorrelations of one pass; or ``"patch-moments"``, the paper's (42).
@@ -87,10 +85,19 @@ def recover(
         8 for traces, and 3 for images.
     start
         A rough signal of this `size`, above the baseline, to refine in place of a search.
+    classes
+        The most shapes to look for. The result has fewer if the data holds fewer.
+    channel_axis
+        For traces that are 2-D arrays: the axis of channels that share the copies' positions.
+    gaps, amplitudes
+        For traces: whether to learn their law. ``"auto"`` does where held-out data prefers that.
+    clean
+        For traces: whether to take out drift, hum, artefacts and clipping.
     rotations
         For images: whether each copy has its own angle, or the number of angles to try.
-    rate, pixel_size
-        Samples a second, or a pixel's side in ångströms, for plots, event times and files.
+    rate, pixel_size, units
+        Samples a second, a pixel's side in ångströms, and the data's unit or one for each channel:
+        for plots, event times and files.
     rng
         A seed or a generator. With the default, the same input gives the same answer.
     threads
@@ -115,40 +122,47 @@ def recover(
         method = "likelihood" if source is None else "moments" if by_shifts else "patch-moments"
     options = checked_options(
         extents,
-        method,
-        order,
-        sigma,
-        activity,
-        noise,
-        baseline,
-        rotations,
-        rate,
-        pixel_size,
-        classes,
+        method=method,
+        order=order,
+        sigma=sigma,
+        activity=activity,
+        noise=noise,
+        baseline=baseline,
+        rotations=rotations,
+        rate=rate,
+        pixel_size=pixel_size,
+        classes=classes,
+        channel_axis=channel_axis,
+        gaps=gaps,
+        amplitudes=amplitudes,
+        clean=clean,
+        units=units,
     )
     threads, generator = thread_count(threads), np.random.default_rng(rng)
-    tracker = Progress(progress)
-    template = None if start is None else motif("start", start)
-    if template is not None and template.shape != extents:
-        raise ValueError(
-            f"start must have {spelled(extents)} samples, but has {spelled(template.shape)}"
-        )
-    if template is not None and not template.any():
-        raise ValueError("start must not be all zero")
-
+    tracker, image = Progress(progress), len(extents) == 2
     if method != "likelihood":
         check_fit_is_affordable(extents)
+    channels = []
     if isinstance(data, MomentSource):
         _check_source(data, extents, options, valid)
-        with serial_blas():
-            return recover_from_moments(data, options, template, generator, tracker)
-    traces = traces_of(data, valid, len(extents))
-    check_size_fits(extents, traces)
+    else:
+        channels = (
+            [traces_of(data, valid, 2)] if image else channels_of(data, valid, options.channel_axis)
+        )
+        check_size_fits(extents, channels[0])
+    count = max(len(channels), 1)
+    if isinstance(options.units, tuple) and len(options.units) != count:
+        raise ValueError(f"units has {len(options.units)} entries for {count} channel(s)")
+    template = None if start is None else _checked_start(start, options, count)
+
     with serial_blas():
+        if method == "likelihood" and image:
+            return recover_image(channels[0], options, template, generator, tracker, threads)
         if method == "likelihood":
-            by_likelihood = _recover_waveform if len(extents) == 1 else recover_image
-            return by_likelihood(traces, options, template, generator, tracker, threads)
-        source = moments_of(traces, options, threads)
+            return recover_waveform(channels, options, template, generator, tracker, threads)
+        traces = channels[0] if channels else []
+        template = None if template is None else template.reshape(extents)
+        source = source or moments_of(traces, options, threads)
         return recover_from_moments(source, options, template, generator, tracker, traces=traces)
 
 
@@ -165,37 +179,18 @@ def _check_source(source: MomentSource, size: Size, options: Options, valid: obj
         )
 
 
-def _recover_waveform(
-    traces: list[Trace],
-    options: Options,
-    template: Floats | None,
-    rng: np.random.Generator,
-    tracker: Progress,
-    threads: int,
-) -> Recovery:
-    (size,) = options.shape
-    if size > MAX_SIZE:
-        raise ValueError(f"size is {size}, past the limit of {MAX_SIZE}; downsample the data")
-    order = options.noise_order
-    gap = size + (HIGHEST_ORDER if order is None else order)
-    recording, artefacts = prepare(traces, gap, threads)
-    passes = Passes(recording, 0, threads, tracker.count_pass)
-    memory = affordable_order(passes, size) if order is None else order
-    passes = passes.with_memory(memory)
-    if passes.observed < 2 * memory + 2:
-        raise ValueError(f"too few consecutive usable samples for a noise model of order {memory}")
-
-    offset, scale = recording.offset, recording.scale
-    baseline, sigma = options.baseline, options.sigma
-    search = Search(
-        passes,
-        size,
-        Known(None if baseline is None else (baseline - offset) / scale, options.activity),
-        sigma=None if sigma is None else sigma / scale,
-        choose_order=order is None,
-        template=None if template is None else template / scale,
-        rng=rng,
-        progress=tracker,
+def _checked_start(start: ArrayLike, options: Options, channels: int) -> Floats:
+    """As (classes, channels, *size), with an axis for channels in traces only."""
+    values = np.asarray(start)
+    each = (*[channels] * (options.channel_axis is not None), *options.shape)
+    stacked = (
+        options.classes > 1 and values.shape[1:] == each and 1 <= len(values) <= options.classes
     )
-    given = sum(len(trace.samples) for trace in traces)
-    return report(search.run(), options, given=given, artefacts=artefacts)
+    if values.shape != each and not stacked:
+        raise ValueError(
+            f"start must have {spelled(each)} samples, but has {spelled(values.shape)}"
+        )
+    rows = motif("start", values.reshape(-1, math.prod(each)))
+    if not rows.any(axis=1).all():
+        raise ValueError("start must not be all zero")
+    return rows.reshape(-1, *[channels] * (len(options.shape) == 1), *options.shape)

@@ -13,26 +13,27 @@ import numpy as np
 from onepath._arguments import Floats, Integers
 from onepath.mtd import gaps
 from onepath.mtd.model import Model
+from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Sums
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Sums for r[t] = (e[t], …, e[t−p], 1), where e is the data less baseline and copies."""
+    """Sums for r[t] = (n[t], …, n[t−p], 1), where n is the data less baseline and copies."""
 
     products: Floats  #: Σ r rᵀ
-    cross: Floats  #: Σ γ[t] r[t + j], without the last row
+    cross: Floats  #: Σ γ[k, t] a r[t + j], without the last row
 
 
 def residuals(sums: Sums, signal: Floats) -> Residuals:
-    size, order = len(signal), sums.overlaps.shape[-1]
-    delayed = _bands(signal, order + 1, size + order)
+    size, order = signal.shape[-1], sums.overlaps.shape[-1]
+    delayed = np.append(signal, 0)[_delays(*signal.shape, order)]
     counted = sums.cross[..., -1:, :] * delayed
-    if order:
+    if order and len(signal) == 1:
         counted[..., size:] += delayed[:, :order] @ sums.overlaps
         counted[..., :order] += delayed[:, size:] @ sums.overlaps.mT
-    cross = sums.cross[..., :-1, :] - counted
-    explained = sums.cross @ delayed.T
+    cross = sums.cross[..., :-2, :] - counted
+    explained = sums.cross[..., :-1, :] @ delayed.T
     products = sums.products.copy()
     products[..., :-1, :] -= explained.mT
     products[..., :-1, :-1] -= cross @ delayed.T
@@ -41,62 +42,93 @@ def residuals(sums: Sums, signal: Floats) -> Residuals:
 
 
 def score(sums: Sums, model: Model) -> Floats:
-    """The gradient of the log-likelihood along ``model.vector()``, by Fisher's identity."""
-    left = residuals(sums, model.signal)
-    whitener, precision = model.noise.whitener, model.noise.sigma**-2
-    with_innovation = precision * (left.products[..., :-1] @ whitener)
-    gradient = np.empty((*np.shape(sums.copies), model.size + 3 + model.noise.order))
-    gradient[..., : model.size] = precision * _correlated(whitener @ left.cross, whitener)
-    gradient[..., model.size] = whitener.sum() * with_innovation[..., -1]
-    gradient[..., model.size + 1] = gaps.log_odds_score(
+    """The gradient of the log-likelihood along the model's coordinates, by Fisher's identity."""
+    left, parts, whitener = residuals(sums, model.signal), model.parts, model.noise.whitener
+    gradient = np.empty((*np.shape(sums.copies), model.count))
+    gradient[..., parts.signal] = unwhitened(whitener @ left.cross, model.noise, model.size)
+    gradient[..., parts.baseline] = left.products[..., -1, :-1] @ whitener.T @ _gain(model.noise)
+    gradient[..., parts.activity.start] = gaps.log_odds_score(
         model.activity, model.size, sums.copies, sums.length
     )
-    gradient[..., model.size + 2] = with_innovation[..., :-1] @ whitener - sums.observed
-    gradient[..., model.size + 3 :] = with_innovation[..., 1:-1]
+    gradient[..., parts.noise] = model.noise.score(left.products)
+    gradient[..., parts.gaps] = model.gaps.shares.score(sums.gaps)
+    gradient[..., parts.classes] = model.classes.score(sums.class_counts)
+    if model.amplitudes.spread:
+        gradient[..., parts.amplitudes] = model.amplitudes.score(sums.variants.sum(axis=-3))
     return gradient
 
 
+def unwhitened(windows: Floats, noise: Noise, size: int) -> Floats:
+    """The adjoint of whitening a signal: from (…, C, K · (L + p)) to (…, K · C · L)."""
+    lagged = (noise.whitener.T @ windows).reshape(*windows.shape[:-2], -1)
+    classes = windows.shape[-1] // (size + noise.order)
+    return np.asarray(lagged[..., _places(classes, noise.channels, size, noise.order)].sum(axis=-2))
+
+
 def complete_information(sums: Sums, model: Model) -> Floats:
-    """The information on (signal, baseline) that the data would hold if positions were known."""
-    size, order, whitener = model.size, model.noise.order, model.noise.whitener
-    counts = sums.cross[-1]
-    matrix = np.zeros((size + 1, size + 1))
-    # Entry (j, j + k) is Σ_i h[i] h[i+k] counts[j + k + i].
-    lagged = _bands(whitener[::-1], order + 1, order + 1)[:, ::-1] * whitener
-    bands = lagged @ counts[_windows(order + 1, size)]
-    row, lag = _band_entries(size, order)
-    matrix[row, row + lag] = matrix[row + lag, row] = bands[lag, row + lag]
-    if order:
-        taps = _bands(whitener, order, 2 * order)
-        corner = taps[:, :order] @ sums.overlaps @ taps[:, order:].T
-        matrix[:order, size - order : size] += corner
-        matrix[size - order : size, :order] += corner.T
-    matrix[:size, size] = matrix[size, :size] = whitener.sum() * _correlated(counts, whitener)
-    matrix[size, size] = whitener.sum() ** 2 * sums.observed
-    return matrix / model.noise.sigma**2
+    """The information on (signal, baseline) that the data would hold if the copies were known."""
+    noise, size, count = model.noise, model.size, model.signal.size
+    matrix, each = np.zeros((count + noise.channels,) * 2), count // len(model.signal)
+    for begin, counts in zip(
+        range(0, count, each), sums.cross[-1].reshape(count // each, -1), strict=True
+    ):
+        matrix[begin : begin + each, begin : begin + each] = signal_precision(noise, counts)
+    if noise.order and sums.overlaps.any():
+        matrix[:count, :count] += _between_neighbours(noise, size, sums.overlaps)
+    gain = _gain(noise)
+    matrix[count:, :count] = unwhitened(gain.T[:, :, None] * sums.cross[-2], noise, size)
+    matrix[:count, count:] = matrix[count:, :count].T
+    matrix[count:, count:] = gain.T @ gain * sums.observed
+    return matrix
 
 
-def _correlated(values: Floats, taps: Floats) -> Floats:
-    """``np.correlate`` along the last axis."""
-    return taps @ values[..., _windows(len(taps), values.shape[-1] - len(taps) + 1)]
+def signal_precision(noise: Noise, counts: Floats) -> Floats:
+    """The matrix of x ↦ Σ counts[j] ‖u[j]‖², for one class."""
+    channels, order, size = noise.channels, noise.order, len(counts) - noise.order
+    pairs = (noise.whitener.T @ noise.whitener).reshape((order + 1, channels) * 2)
+    matrix = np.zeros((size, size, channels, channels))
+    windows = counts[np.arange(size)[:, None] + np.arange(order + 1)]
+    for lag in range(min(order + 1, size)):
+        # Entry (l, l + lag) is Σ_i h[i] h[i − lag] counts[l + i].
+        taps = pairs.diagonal(-lag, 0, 2).reshape(channels**2, -1)
+        band = (windows[: size - lag, lag:] @ taps.T).reshape(-1, channels, channels)
+        rows = np.arange(size - lag)
+        matrix[rows, rows + lag], matrix[rows + lag, rows] = band, band.mT
+    return matrix.transpose(2, 0, 3, 1).reshape(channels * size, -1)
 
 
-def _bands(values: Floats, rows: int, columns: int) -> Floats:
-    """The matrix with values[j − i] at (i, j), and zero where there is no such value."""
-    return np.append(values, 0)[_band_index(len(values), rows, columns)]
+def _between_neighbours(noise: Noise, size: int, overlaps: Floats) -> Floats:
+    channels, order = noise.channels, noise.order
+    lags = np.arange(2 * order)[:, None] - np.arange(order)
+    taps = np.append(
+        noise.whitener.reshape(channels, -1, channels), np.zeros((channels, 1, channels)), 1
+    )
+    # What each of p samples of the signal puts into each of 2p whitened ones.
+    taps = taps[:, np.where((lags >= 0) & (lags <= order), lags, -1)].swapaxes(2, 3)
+    taps = taps.reshape(channels, 2 * order, -1)
+    corner = (taps[:, :order].mT @ overlaps @ taps[:, order:]).sum(axis=0)
+    matrix = np.zeros((channels, size) * 2)
+    matrix[:, :order, :, size - order :] = corner.reshape((channels, order) * 2)
+    matrix = matrix.reshape(channels * size, -1)
+    return matrix + matrix.T
+
+
+def _gain(noise: Noise) -> Floats:
+    """What the whitener makes of a constant."""
+    return np.asarray(noise.whitener.reshape(noise.channels, -1, noise.channels).sum(axis=1))
 
 
 @cache
-def _band_index(count: int, rows: int, columns: int) -> Integers:
-    lags = np.arange(columns) - np.arange(rows)[:, None]
-    return np.where((lags >= 0) & (lags < count), lags, count)
+def _places(classes: int, channels: int, size: int, order: int) -> Integers:
+    """Where each sample of the signal lies, at each lag, in an array shaped like the cross sums."""
+    lag, k, channel, sample = np.indices((order + 1, classes, channels, size), sparse=True)
+    places = ((lag * channels + channel) * classes + k) * (size + order) + sample + lag
+    return np.asarray(places.reshape(order + 1, -1))
 
 
 @cache
-def _windows(rows: int, columns: int) -> Integers:
-    return np.arange(rows)[:, None] + np.arange(columns)
-
-
-@cache
-def _band_entries(size: int, order: int) -> tuple[Integers, ...]:
-    return np.nonzero(_windows(size, order + 1) < size)
+def _delays(classes: int, channels: int, size: int, order: int) -> Integers:
+    """The inverse of `_places`, with −1 where there is no sample."""
+    delays = np.full(((order + 1) * channels, classes * (size + order)), -1)
+    delays.ravel()[_places(classes, channels, size, order)] = np.arange(classes * channels * size)
+    return delays

@@ -1,19 +1,21 @@
 """The result of a recovery."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from onepath._arguments import Floats, positive_number, spelled, thread_count
+from onepath._arguments import Floats, positive_number, thread_count
 from onepath._blas import serial_blas
-from onepath._result import Result, labelled_rows
-from onepath._traces import Data
+from onepath._result import Result
+from onepath._traces import Data, is_list_of
 from onepath.mtd.images.locations import locate_in_images
-from onepath.mtd.images.noise import ImageNoise
+from onepath.mtd.laws import Gaps, Shares
 from onepath.mtd.locations import Locations, locate_in_traces
 from onepath.mtd.options import Options
 from onepath.mtd.recording import check_size_fits, traces_of
+from onepath.mtd.scanning import denoised, scan_of
+from onepath.mtd.summary import summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +28,8 @@ class Recovery(Result):
     Attributes
     ----------
     signal, stderr
-        The waveform above the baseline, and the standard error of each of its samples.
+        The waveform above the baseline, and the standard error of each of its samples. They are
+        (classes, channels, *size), without the axes that were not asked for.
     detected, pvalue
         Whether the recording holds copies at all: ``pvalue < 0.01``. The p-value is an upper
         bound, from data that had no part in the search.
@@ -48,6 +51,19 @@ class Recovery(Result):
         What the data could not tell, as sentences.
     options
         The size, and the values that were fixed.
+    shares
+        Of the classes, the commonest first.
+    window
+        The samples of a waveform that were fitted. Ends that were found empty are zero.
+    gap_bins
+        Rows of (shortest gap, share): the law of the gaps between fitted windows. See `intervals`.
+    amplitude_mixture
+        Rows of (mean, deviation, share): the Gaussians that make up the law of amplitudes.
+    drift_sd, hum_sd
+        The standard deviations of what was taken out as drift and as hum.
+
+    With channels, the levels and deviations have an entry for each. `noise_ar` is then (order,
+    channels, channels), and `innovation_sd` the Cholesky factor of the innovations' covariance.
     """
 
     signal: Floats
@@ -57,10 +73,10 @@ class Recovery(Result):
     copies: float
     coverage: float
     activity: float
-    baseline: float
-    noise_sd: float
+    baseline: Any
+    noise_sd: Any
     noise_ar: Floats
-    innovation_sd: float
+    innovation_sd: Any
     template: Floats
     log_likelihood: float
     samples: int
@@ -68,11 +84,42 @@ class Recovery(Result):
     warnings: tuple[str, ...]
     options: Options
     shares: Floats = field(default_factory=lambda: np.ones(1))
+    window: tuple[int, int] | None = None
+    gap_bins: Floats = field(default_factory=lambda: np.array([[0.0, 1.0]]))
+    amplitude_mixture: Floats = field(default_factory=lambda: np.array([[1.0, 0.0, 1.0]]))
+    drift_sd: Any = 0.0
+    hum_sd: Any = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         classes = self.shares.shape * (self.options.classes > 1)
-        self._check_lengths((*classes, *self.options.shape), "signal", "stderr", "template")
+        shape = (*classes, *np.shape(self.noise_sd), *self.options.shape)
+        self._check_lengths(shape, "signal", "stderr", "template")
+
+    def by_class(self, values: Floats) -> Floats:
+        """`signal`, `stderr` or `template` as (classes, channels, *size), with no axis dropped."""
+        return values.reshape(len(self.shares), -1, *self.options.shape)
+
+    @property
+    def fitted_window(self) -> tuple[int, int]:
+        return self.window or (0, self.options.shape[-1])
+
+    @property
+    def gap_law(self) -> Gaps:
+        firsts, shares = self.gap_bins.T
+        return Gaps(firsts.astype(np.int64), Shares(shares, shares))
+
+    def intervals(self, longest: int) -> Floats:
+        """The chance that the next copy starts 0, 1, …, `longest` samples after one does."""
+        begin, end = self.fitted_window
+        chances = self.gap_law.probabilities(self.activity, longest + 1)
+        return np.pad(chances, (end - begin, 0))[: longest + 1]
+
+    @property
+    def amplitude_cv(self) -> float:
+        """The standard deviation of the copies' amplitudes, whose mean is 1."""
+        means, deviations, shares = self.amplitude_mixture.T
+        return float(np.sqrt(((means - 1) ** 2 + deviations**2) @ shares))
 
     @property
     def verdict(self) -> str:
@@ -84,30 +131,7 @@ class Recovery(Result):
         )
 
     def __repr__(self) -> str:
-        peak = tuple(map(int, np.unravel_index(np.abs(self.signal).argmax(), self.signal.shape)))
-        image = self.signal.ndim == 2
-        order = ImageNoise(self.noise_ar, 1).order if image else len(self.noise_ar)
-        kind, unit, place = ("Image", "pixel", peak) if image else ("Waveform", "sample", peak[0])
-        colour = f"autoregressive of order {order}" if order else "white"
-        missing = f", {self.missing:,} missing" if self.missing else ""
-        rows = [
-            ("peak", f"{self.signal[peak]:.4g} ± {self.stderr[peak]:.2g} at {unit} {place}"),
-            ("copies", f"about {self.copies:,.0f}, covering {self.coverage:.1%} of the data"),
-            (
-                "baseline",
-                f"{self.baseline:.7g}"
-                if abs(self.baseline) > 100 * self.noise_sd
-                else f"{self.baseline:.4g}",
-            ),
-            ("noise", f"sd {self.noise_sd:.4g}, {colour}"),
-            ("data", f"{self.samples:,} {unit}s{missing}"),
-            *(("warning", warning) for warning in self.warnings),
-        ]
-        if self.samples == 0:  # from population moments
-            rows = [row for row in rows if row[0] not in ("copies", "data")]
-        turned = f" at {self.options.rotations} angles" if self.options.rotations else ""
-        title = f"{kind} of {spelled(self.signal.shape)} {unit}s{turned}: {self.verdict}"
-        return "\n".join([title, *labelled_rows(rows)])
+        return summary(self)
 
     def locate(
         self,
@@ -123,11 +147,27 @@ class Recovery(Result):
         the waveform can be known well while few of its copies can be pointed to.
         """
         threshold, threads = positive_number("threshold", threshold, below=1), thread_count(threads)
-        traces = traces_of(data, valid, len(self.options.shape))
-        check_size_fits(self.options.shape, traces)
+        if len(self.options.shape) == 1:
+            with serial_blas():
+                return locate_in_traces(self, scan_of(self, data, valid, threads), threshold)
+        images = traces_of(data, valid, 2)
+        check_size_fits(self.options.shape, images)
         with serial_blas():
-            locate = locate_in_traces if len(self.options.shape) == 1 else locate_in_images
-            return locate(self, traces, threshold, threads)
+            return locate_in_images(self, images, threshold, threads)
+
+    def denoise(self, data: Data, *, valid: Data | None = None, threads: int | None = None) -> Any:
+        """The baseline plus the copies that `data` is expected to hold, in the shape of `data`.
+
+        Each possible copy counts by its probability. Noise, drift and hum are gone, and what is
+        missing or left out is NaN.
+        """
+        if len(self.options.shape) == 2:
+            raise ValueError("denoise is for traces; use locate for an image")
+        with serial_blas():
+            traces = denoised(self, scan_of(self, data, valid, thread_count(threads)))
+        return (
+            traces if is_list_of(data, 1 + (self.options.channel_axis is not None)) else traces[0]
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the waveform with its 95% band, or the image, on `ax` or in a new figure."""

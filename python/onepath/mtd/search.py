@@ -6,54 +6,68 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from onepath._arguments import Floats
-from onepath.mtd.ascent import Ascent
+from onepath.mtd.ascent import Ascent, race
+from onepath.mtd.classes import with_classes, with_signals
 from onepath.mtd.information import block_scores
-from onepath.mtd.model import Known
+from onepath.mtd.model import Known, Model
 from onepath.mtd.objective import Estimate, Problem
+from onepath.mtd.options import Options
 from onepath.mtd.orders import with_lowest_order, with_needed_order
 from onepath.mtd.passes import Passes
+from onepath.mtd.preparation import Channel, refitted, usable_part
 from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
-from onepath.mtd.shifts import with_best_shift
+from onepath.mtd.shifts import with_best_shift, with_best_size
 from onepath.mtd.starts import from_template, starts
+from onepath.mtd.variety import Halves, with_amplitudes, with_gaps
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 
 _GROWTH = 8
-#: The race between starts: how many go into each heat, and the passes that each gets there.
-HEATS = ((None, 8), (3, 12), (2, 24))
 
 
 @dataclass(frozen=True)
 class Outcome:
     estimate: Estimate
+    channels: list[Channel]
     verdict: Verdict
     converged: bool
     tested: Floats  #: the signal as it was when the verdict was made
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Search:
+    """`known`, `sigma` and `template` are in the units of `whole`, which reads `channels`."""
+
+    channels: list[Channel]
     whole: Passes
-    size: int
+    options: Options
     known: Known
-    sigma: float | None
-    choose_order: bool
+    sigma: Floats | None
     template: Floats | None
     rng: np.random.Generator
     progress: Progress
 
     def run(self) -> Outcome:
         estimate, verdict, searched = self._find()
-        tested = estimate.model.signal
-        budget = 200 if verdict.detected else 30
-        for level, passes in enumerate(self._growing_parts(searched)):
-            self.progress.begin("refining", up_to=0.95)
+        tested, detected = estimate.model.signal[0], verdict.detected
+        budget = 200 if detected else 30
+        self.progress.begin("refining", up_to=0.95)
+        if detected:
+            self._clean_again(estimate)
+        for level, samples in enumerate(
+            growing(max(2 * _GROWTH * searched, 1 << 20), self._samples)
+        ):
+            passes = self.whole if samples == self._samples else self._part(samples, 0)
             estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
             if level == 0:
-                estimate = self._settle_choices(estimate, shift=verdict.detected)
-            elif self.choose_order:
+                estimate = self._settle_choices(estimate, detected=detected)
+            elif self.options.noise_order is None:
                 estimate = with_needed_order(estimate)
             estimate = Ascent(estimate).run(passes=budget, tolerance=0.1)
+        for _ in range(6 if any(len(channel.clipped) for channel in self.channels) else 1):
+            if detected and self._clean_again(estimate):
+                estimate = Problem(self.whole, self.known).at(estimate.model, estimate.prior)
+                estimate = Ascent(estimate).run(passes=20, tolerance=0.1)
 
         # Samples that were held back for a longer noise memory can now be used.
         passes = self.whole.with_memory(estimate.model.noise.order)
@@ -64,19 +78,25 @@ class Search:
         if self.sigma is not None:
             ascent = Ascent(_with_noise_sd(estimate, self.sigma), learn=False)
             estimate = ascent.run(passes=budget, tolerance=0.005)
-        return Outcome(estimate, verdict, ascent.settled, tested)
+        return Outcome(estimate, self.channels, verdict, ascent.settled, tested)
+
+    @property
+    def _samples(self) -> int:
+        return self.whole.recording.samples
+
+    @property
+    def _size(self) -> int:
+        return self.options.shape[0]
 
     def _find(self) -> tuple[Estimate, Verdict, int]:
         """The best estimate from as little data as gives a clear verdict, and how much that was."""
-        half = self.whole.recording.samples // 2
         best, verdict = None, Verdict()
-        for samples in growing(max(1 << 16, 512 * self.size), half):
+        for samples in growing(max(1 << 16, 512 * self._size), self._samples // 2):
             self.progress.begin("searching", up_to=0.5)
-            training, held_out = self._part(samples, 0), self._part(samples, 1)
-            if training.observed < max(4 * self.size, 20 * training.memory):
+            if (halves := self._halves(samples)) is None:
                 continue
-            best = self._race(Problem(training, self.known), best)
-            verdict = judge(training, held_out.recording, best.model, self.rng)
+            best = self._race(Problem(halves.training, self.known), best)
+            verdict = judge(halves.training, halves.held_out.recording, best.model, self.rng)
             if verdict.pvalue < CONCLUSIVE:
                 break
         if best is None:
@@ -84,50 +104,84 @@ class Search:
         return best, verdict, samples
 
     def _race(self, problem: Problem, earlier: Estimate | None) -> Estimate:
-        passes = problem.passes
-        if self.template is None:
-            models = list(starts(passes, self.size, self.rng))
-        else:
-            models = [from_template(passes, self.template, 0.1, white=w) for w in (True, False)]
-        runners = [Ascent(problem.at(model, Prior.vague(self.size))) for model in models]
+        runners = [problem.at(model, Prior.vague(model)) for model in self._starts(problem.passes)]
         if earlier is not None:
-            runners.append(Ascent(problem.at(earlier.model, earlier.prior)))
-        for places, budget in HEATS:
-            runners = sorted(
-                runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit
-            )
-        if self.template is not None:
-            return runners[0].estimate
-        return with_best_shift(runners[0].estimate, passes=18, tolerance=0.3)
+            runners.append(problem.at(earlier.model, earlier.prior))
+        best = race(runners)
+        return with_best_shift(best, passes=18, tolerance=0.3) if self.template is None else best
 
-    def _settle_choices(self, estimate: Estimate, *, shift: bool) -> Estimate:
-        """Settle what is discrete: the noise order and the window's place."""
-        estimate = Ascent(estimate).run(passes=40, tolerance=0.2)
-        if self.choose_order:
-            estimate = with_lowest_order(estimate, passes=40, tolerance=0.2)
-        if shift and self.template is None:
-            estimate = with_best_shift(estimate, passes=40, tolerance=0.2)
+    def _starts(self, passes: Passes) -> Iterator[Model]:
+        if self.template is None:
+            yield from starts(passes, self._size, self.rng)
+            return
+        for white in (True, False):
+            model = from_template(passes, self.template.mean(axis=0), 0.1, white=white)
+            yield with_signals(model, self.template, np.ones(len(self.template)))
+
+    def _settle_choices(self, estimate: Estimate, *, detected: bool) -> Estimate:
+        """Settle what is discrete: the noise order, the window, the laws and the classes."""
+        options, effort = self.options, {"passes": 40, "tolerance": 0.2}
+        estimate = Ascent(estimate).run(**effort)
+        if options.noise_order is None:
+            estimate = with_lowest_order(estimate, **effort)
+        movable = detected and self.template is None
+        if movable:
+            estimate = with_best_shift(estimate, **effort)
+        if (
+            movable
+            and options.classes == 1
+            and options.activity is None
+            and not estimate.model.gaps.learned
+        ):
+            estimate = with_best_size(estimate, **effort)
+
+        plain = estimate
+        halves = self._halves(estimate.problem.passes.recording.samples // 2) if detected else None
+        for choice, enriched in ((options.amplitudes, with_amplitudes), (options.gaps, with_gaps)):
+            if choice == "learned" or (choice == "auto" and halves):
+                estimate = enriched(estimate, halves if choice == "auto" else None)
+            if enriched is with_amplitudes and options.classes > 1 and halves:
+                found = with_classes(estimate, options.classes, halves, self.rng)
+                estimate = Ascent(estimate.problem.at(found.model, found.prior)).run(**effort)
+        if estimate is not plain and options.noise_order is None:
+            estimate = with_lowest_order(estimate, **effort)
+        if estimate is not plain and movable:
+            estimate = with_best_shift(estimate, **effort)
         return estimate
 
-    def _growing_parts(self, searched: int) -> Iterator[Passes]:
-        total = self.whole.recording.samples
-        for samples in growing(max(2 * _GROWTH * searched, 1 << 20), total):
-            yield self.whole if samples == total else self._part(samples, 0)
+    def _clean_again(self, estimate: Estimate) -> bool:
+        """The first background took its share of the copies. Returns whether there is one."""
+        if not any(channel.is_cleaned for channel in self.channels):
+            return False
+        self.channels = refitted(
+            self.channels, (estimate.model, estimate.noise_sd), self.whole.threads
+        )
+        self.whole = self.whole.over(usable_part(self.channels))
+        return True
+
+    def _halves(self, samples: int) -> Halves | None:
+        """Each with this many samples, unless those are too few to fit."""
+        training = self._part(samples, 0)
+        if training.observed < max(4 * self._size, 20 * training.memory):
+            return None
+        return Halves(training, self._part(samples, 1))
 
     def _part(self, samples: int, parity: int) -> Passes:
         """This many samples, from the even or the odd blocks along the whole recording."""
-        recording = self.whole.recording
-        count = int(np.clip(samples // max(64 * self.size, 4096), 2, 16))
-        begins = [(2 * i + parity) * recording.samples // (2 * count) for i in range(count)]
-        spans = ((begin, begin + samples // count) for begin in begins)
-        return self.whole.over(recording.select(spans))
+        count = int(np.clip(samples // max(64 * self._size, 4096), 2, 16))
+        begins = [(2 * i + parity) * self._samples // (2 * count) for i in range(count)]
+        spans = [(begin, begin + max(samples // count, 1)) for begin in begins]
+        return self.whole.over(self.whole.recording.select(spans))
 
 
-def _with_noise_sd(estimate: Estimate, sd: float) -> Estimate:
+def _with_noise_sd(estimate: Estimate, sd: Floats) -> Estimate:
     """Fix the noise at the colour that was found, and at the given level."""
     noise, problem = estimate.model.noise, estimate.problem
-    sigma = sd * noise.sigma / estimate.noise_sd if noise.order else sd
-    fixed = replace(noise, sigma=max(sigma, problem.passes.noise_floor))
+    found = estimate.noise_sd if noise.order else np.linalg.norm(noise.sigma, axis=1)
+    gains = np.maximum(sd / found, problem.passes.noise_floor / noise.sigma.diagonal())[:, None]
+    fixed = replace(
+        noise, phi=gains * noise.phi / np.tile(gains.T, noise.order), sigma=gains * noise.sigma
+    )
     problem = replace(problem, known=replace(problem.known, noise=fixed))
     return problem.at(estimate.model, estimate.prior)
 

@@ -1,5 +1,6 @@
-"""Shift moves. The usual wrong optimum is the right waveform, shifted and cut off."""
+"""Moves of the window. The usual wrong optimum is the right waveform, shifted and cut off."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +9,19 @@ from onepath._arguments import Floats
 from onepath.mtd import gaps
 from onepath.mtd.ascent import Ascent
 from onepath.mtd.objective import Estimate
+from onepath.mtd.prior import Prior
 
 #: In nats. A waveform with empty ends fits about as well at several shifts.
 _LEAST_GAIN = 1.0
 _MOST_MOVES = 12
+#: Shorter windows are tried that keep all but these shares of the signal's energy.
+_TRIMMED = (0.002, 0.01, 0.04)
 
 
 def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
-    """Slide the window along the waveform for as long as that fits better."""
+    """Slide each class's window along its waveform for as long as that fits better."""
     for _ in range(_MOST_MOVES):
-        for signal in _promising_windows(estimate, _extended(estimate)):
+        for signal in _shifted_signals(estimate):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
             trial = Ascent(trial, learn=False).run(passes=passes, tolerance=tolerance)
             if trial.value > estimate.value + _LEAST_GAIN + estimate.rounding:
@@ -28,35 +32,111 @@ def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Est
     return estimate
 
 
-def _extended(estimate: Estimate) -> Floats:
+def with_best_size(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
+    """Drop empty ends. They add noise, and keep copies further apart than they are."""
+    first = estimate
+    for _ in range(_MOST_MOVES):
+        size, best = estimate.model.size, estimate
+        energy = _energy(estimate, estimate.model.signal)
+        windows = {_shortest(energy, 1 - lost) for lost in _TRIMMED}
+        for begin, end in sorted(windows):
+            least = 0.85 * size if estimate is first else size - 1
+            if max(estimate.model.noise.order, 2) <= end - begin <= least:
+                trial = _resized(estimate, estimate.model.signal[..., begin:end])
+                trial = Ascent(trial).run(passes=passes, tolerance=tolerance)
+                best = max(best, trial, key=lambda each: each.merit)
+        if best.merit < estimate.merit + 2 * _LEAST_GAIN + estimate.rounding:
+            break
+        estimate = with_best_shift(best, passes=passes, tolerance=tolerance)
+
+    # A faint end may have gone with the empty ones.
+    while (size := estimate.model.size) < first.model.size:
+        around, more = extended(estimate), min(size // 16 + 1, first.model.size - size)
+        trials = (_resized(estimate, around[..., b : b + size + more]) for b in (size - more, size))
+        climbed = (Ascent(trial).run(passes=passes, tolerance=tolerance) for trial in trials)
+        best = max(climbed, key=lambda each: each.merit)
+        if best.merit < estimate.merit + _LEAST_GAIN + estimate.rounding:
+            break
+        estimate = best
+    return estimate
+
+
+def needed_size(estimate: Estimate) -> int | None:
+    """A size that would hold the waveform, if much of it lies outside the window."""
+    size, around = estimate.model.size, extended(estimate)
+    outside = np.r_[:size, 2 * size : 3 * size]
+    # Drift and bursts raise the whole surroundings, so they are measured from their far ends.
+    far = around[..., np.r_[: size // 4 + 1, -(size // 4) - 1 : 0]]
+    level = np.median(far, axis=-1, keepdims=True)
+    around[..., outside] -= np.clip(level, *np.sort([0 * level, around[..., [size - 1]]], axis=0))
+    chance = 2 * len(estimate.model.baseline) / (float(estimate.sums.copies) + 1e-9)
+    energy = (_energy(estimate, around) - chance).clip(min=0)
+    if energy[outside].sum() < 0.15 * energy.sum() + chance * size:
+        return None
+    begin, end = _shortest(energy, 0.98)
+    return max(int(1.2 * (end - begin)), size * 3 // 2 + 1)
+
+
+def extended(estimate: Estimate) -> Floats:
     """The signal, continued for its own length to each side by what lies there unexplained."""
     model, size = estimate.model, estimate.model.size
     sums = estimate.problem.passes.expect(model, margin=size)
-    seen = max(sums.cross[-1].mean(), 1e-300)
-    before = (
-        sums.window[:size] / seen - gaps.expected_after(model.signal[::-1], model.activity)[::-1]
+    weights, squares = (
+        sums.cross[-2:].reshape(2, len(model.signal), 1, -1).mean(axis=-1, keepdims=True)
     )
-    after = sums.window[-size:] / seen - gaps.expected_after(model.signal, model.activity)
-    return np.concatenate((before, model.signal, after))
+    neighbour = model.amplitudes.mean * np.tensordot(model.classes.values, model.signal, 1)
+    starts = model.gaps.probabilities(model.activity, size)
+    after = np.array([np.convolve(starts, channel)[:size] for channel in neighbour])
+    before = np.array([np.convolve(starts[::-1], channel)[-size:] for channel in neighbour])
+    sides = (sums.window[..., :size] - weights * before, sums.window[..., -size:] - weights * after)
+    before, after = (side / np.maximum(squares, 1e-300) for side in sides)
+    return np.concatenate((before, model.signal, after), axis=-1)
 
 
-def _promising_windows(estimate: Estimate, extended: Floats) -> list[Floats]:
+def _resized(estimate: Estimate, signal: Floats) -> Estimate:
+    """With the same density of copies, at geometric gaps."""
+    model, size = estimate.model, signal.shape[-1]
+    coverage = min(size * gaps.density(model.activity, model.size), 0.9)
+    model = replace(model, signal=signal, activity=gaps.activity_for(coverage, size))
+    return estimate.problem.at(model, Prior.vague(model))
+
+
+def _energy(estimate: Estimate, signal: Floats) -> Floats:
+    """At each time, in noise variances, over the classes and channels."""
+    squares = (signal / estimate.noise_sd[:, None]) ** 2
+    return np.asarray(estimate.model.classes.values @ squares.sum(axis=1))
+
+
+def _shortest(energy: Floats, share: float) -> tuple[int, int]:
+    """The shortest window with this share of the energy."""
+    totals = np.append(0, np.cumsum(energy))
+    ends = np.searchsorted(totals, totals + share * totals[-1])
+    begin = int(np.argmin(np.where(ends < len(totals), ends - np.arange(len(ends)), len(ends))))
+    return begin, int(ends[begin])
+
+
+def _shifted_signals(estimate: Estimate) -> Iterator[Floats]:
+    for index, around in enumerate(extended(estimate)):
+        for window in _promising_windows(estimate, around):
+            signal = estimate.model.signal.copy()
+            signal[index] = window
+            yield signal
+
+
+def _promising_windows(estimate: Estimate, around: Floats) -> list[Floats]:
     """Shifted signals that could hold more energy, plain or whitened, than the present one."""
     model, share, size = estimate.model, estimate.sums.information_share, estimate.model.size
     outside = np.ones(3 * size, bool)
     outside[size : 2 * size] = False
     # The continuation is one EM step from zero, which covers between `share` and all of the way.
-    amplified = [np.where(outside, extended / share**power, extended) for power in (0, 0.5, 1)]
-    begins = [_most_energetic(values, size) for values in amplified]
-    begins.append(_most_energetic(np.nan_to_num(model.noise.whiten(amplified[1])), size))
+    amplified = [np.where(outside, around / share**power, around) for power in (0, 0.5, 1)]
+    forms = [values / estimate.noise_sd[:, None] for values in amplified]
+    forms.append(np.nan_to_num(model.noise.whiten(amplified[1])))
+    energies = [(form**2).sum(axis=0) for form in forms]
+    begins = [int(np.convolve(energy, np.ones(size), "valid").argmax()) for energy in energies]
     # Unit shifts get the benefit of the doubt.
-    magnitude = np.abs(amplified[2])
-    if 2 * magnitude[size - 1] > magnitude[2 * size - 1]:
+    if 4 * energies[2][size - 1] > energies[2][2 * size - 1]:
         begins.append(size - 1)
-    if 2 * magnitude[2 * size] > magnitude[size]:
+    if 4 * energies[2][2 * size] > energies[2][size]:
         begins.append(size + 1)
-    return [amplified[1][b : b + size] for b in dict.fromkeys(begins) if b != size]
-
-
-def _most_energetic(values: Floats, size: int) -> int:
-    return int(np.convolve(values**2, np.ones(size), "valid").argmax())
+    return [amplified[1][:, b : b + size] for b in dict.fromkeys(begins) if b != size]

@@ -5,9 +5,10 @@ windows find sparse or long ones.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import fft
 
 from onepath._arguments import Floats, Integers
 from onepath._traces import Trace
@@ -17,6 +18,7 @@ from onepath.mtd.lags import lags_of
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
+from onepath.mtd.residuals import signal_precision, unwhitened
 
 #: Cumulants cost L² a sample, so a longer waveform is binned to the first number of lags. The
 #: second sheds more noise, and finds smooth waveforms that the first does not.
@@ -26,52 +28,69 @@ _DENSE, _SPARSE = 0.25, 0.05  # assumed coverages
 
 
 def starts(passes: Passes, size: int, rng: np.random.Generator) -> Iterator[Model]:
-    for width in sorted({-(-size // lags) for lags in _LAGS}):
-        yield _from_cumulants(passes, size, width, rng)
+    centred = next(passes.recording.chunks(_CHUNK)) - passes.mean[:, None]
+    whitened = np.nan_to_num(passes.noise(passes.memory).whiten(centred))
+    for direction in _directions(whitened):
+        for width in sorted({-(-size // lags) for lags in _LAGS}):
+            yield _from_cumulants(passes, direction, size, width, rng)
 
-    centred = next(passes.recording.chunks(_CHUNK)) - passes.mean
-    coloured = passes.noise(passes.memory)
-    whitened = np.nan_to_num(coloured.whiten(centred))
     centred = np.nan_to_num(centred)
-    if len(centred) < size:
+    if centred.shape[1] < size:
         return
-    count = max(3, min(len(centred) // (100 * size), 200))
-    smooth = _moving_sum(centred, max(size // 16, 1))
-    for sign in (1, -1):
+    count = max(3, min(centred.shape[1] // (100 * size), 200))
+    unmixed = passes.noise(0).whitener @ centred
+    smooth = np.array([_moving_sum(channel, max(size // 16, 1)) for channel in unmixed])
+    for direction, sign in product(_directions(smooth), (1, -1)):
         # Noise fitted to the data would explain a strong, smooth waveform away.
-        peaks = _peaks(sign * smooth, size, count)
+        peaks = _peaks(sign * direction @ smooth, size, count)
         yield from_template(passes, _average(centred, peaks, size), _SPARSE, white=True)
-    for centre in _peaks(_moving_sum(whitened**2, size), size, 2):
+    for centre in _peaks(_moving_sum((whitened**2).sum(axis=0), size), size, 2):
         yield from_template(passes, _average(centred, centre[None], size), _SPARSE, white=False)
 
 
 def from_template(passes: Passes, signal: Floats, coverage: float, *, white: bool) -> Model:
-    """A model around `signal` that has the data's mean, and the data's variance as its noise."""
+    """A model of one class that has the data's mean, and the data's variance as its noise."""
     noise = passes.noise(0).padded(passes.memory) if white else passes.noise(passes.memory)
-    activity = gaps.activity_for(coverage, len(signal))
-    return Model(signal, passes.mean - coverage * signal.mean(), activity, noise)
+    activity = gaps.activity_for(coverage, signal.shape[1])
+    return Model(signal[None], passes.mean - coverage * signal.mean(axis=1), activity, noise)
 
 
-def _from_cumulants(passes: Passes, size: int, width: int, rng: np.random.Generator) -> Model:
+def _directions(samples: Floats) -> list[Floats]:
+    """The blends of channels that are most skewed, most heavy-tailed, and most persistent."""
+    if len(samples) == 1:
+        return [np.ones(1)]
+    power, persistence = (samples**2).sum(axis=0), samples[:, 1:] @ samples[:, :-1].T
+    skew = samples @ power
+    forms = (np.outer(skew, skew), samples * power @ samples.T, persistence + persistence.T)
+    directions: list[Floats] = []
+    for form in forms:
+        direction = np.linalg.eigh(form)[1][:, -1]
+        if all(abs(direction @ other) < 0.9 for other in directions):
+            directions.append(direction)
+    return directions
+
+
+def _from_cumulants(
+    passes: Passes, direction: Floats, size: int, width: int, rng: np.random.Generator
+) -> Model:
     lags = lags_of((-(-size // width),))
     noise = passes.noise(passes.memory)
     folds = Folds.empty(lags)
     for chunk in passes.recording.chunks(_CHUNK):
-        whitened = np.nan_to_num(noise.whiten(chunk - passes.mean), copy=False) / noise.sigma
-        binned = whitened[: len(chunk) // width * width].reshape(-1, width).mean(axis=1)
+        whitened = np.nan_to_num(direction @ noise.whiten(chunk - passes.mean[:, None]), copy=False)
+        binned = whitened[: len(whitened) // width * width].reshape(-1, width).mean(axis=1)
         folds += Folds.over([Trace(binned)], lags, passes.threads, most=1)
     circular = bispectrum.invert(lags, folds.cumulants().third * lags.area / _DENSE, rng)
-    whitened = fft.irfft(fft.rfft(circular), len(circular) * width) * width * noise.sigma
-    return from_template(passes, _unwhitened(whitened, noise, size), _DENSE, white=False)
+    circular = fft.irfft(fft.rfft(circular), len(circular) * width) * width
+    return from_template(passes, _explaining(circular, direction, noise, size), _DENSE, white=False)
 
 
-def _unwhitened(circular: Floats, noise: Noise, size: int) -> Floats:
+def _explaining(circular: Floats, direction: Floats, noise: Noise, size: int) -> Floats:
     """The signal whose whitened form best matches the most energetic window of `circular`."""
     (begin,) = bispectrum.most_energetic(circular, (size,))
-    window = np.resize(np.roll(circular, -begin), size + noise.order)
-    whitener = noise.whitener
-    normal = np.pad(np.correlate(whitener, whitener, "full")[noise.order :], (0, size))[:size]
-    return np.asarray(linalg.solve_toeplitz(normal, np.correlate(window, whitener)))
+    window = np.outer(direction, np.resize(np.roll(circular, -begin), size + noise.order))
+    normal = signal_precision(noise, np.ones(size + noise.order))
+    return np.linalg.solve(normal, unwhitened(window, noise, size)).reshape(-1, size)
 
 
 def _moving_sum(values: Floats, width: int) -> Floats:
@@ -90,5 +109,5 @@ def _peaks(values: Floats, size: int, count: int) -> Integers:
 
 
 def _average(values: Floats, centres: Integers, size: int) -> Floats:
-    windows = values.take(centres[:, None] + np.arange(size) - size // 2, mode="clip")
-    return np.asarray(windows.mean(axis=0))
+    windows = values.take(centres[:, None] + np.arange(size) - size // 2, axis=1, mode="clip")
+    return np.asarray(windows.mean(axis=1))

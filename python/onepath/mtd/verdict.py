@@ -25,7 +25,7 @@ from onepath.mtd.lags import Lags
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
-from onepath.mtd.recording import Recording
+from onepath.mtd.recording import Channels, Recording
 
 SIGNIFICANCE = 0.01
 #: A search stops taking more data once the verdict is this clear. So small a value leaves the
@@ -52,25 +52,33 @@ class Verdict:
         return self.tiles < LEAST_TILES and not self.detected
 
 
-def judge(training: Passes, held_out: Recording, model: Model, rng: np.random.Generator) -> Verdict:
+def judge(training: Passes, held_out: Channels, model: Model, rng: np.random.Generator) -> Verdict:
     """Test for copies of the signal of a model that was fitted to `training`."""
     order, size = training.memory, model.size
     length = int(np.clip(held_out.samples // 64, max(3 * size, 32), max(32 * size, 2048)))
-    batches = partial(_batches, length=length, least=max(size, 2 * order + 8), order=order, rng=rng)
+    unmixing = model.noise.whitener[:, : len(held_out)] * model.noise.sigma[0, 0]
+    batches = partial(
+        _batches,
+        unmixing=unmixing,
+        length=length,
+        least=max(size, 2 * order + 8),
+        order=order,
+        rng=rng,
+    )
     padded = fft.next_fast_len(length + size + order, real=True)
 
     # Ranks distort a strong waveform, so the filter is what the copies look like after them.
-    spectrum = np.zeros(padded // 2 + 1, complex)
+    spectrum = np.zeros((len(held_out), 1, padded // 2 + 1), complex)
     for begin, used, whitened, _ in islice(batches(training.recording), _TRAINING_BATCHES):
-        marginals = training.marginals(model, begin, begin + len(used) * length)
+        marginals = training.marginals(model, begin, begin + len(used) * length)[1][0]
         weights = fft.rfft(marginals.reshape(-1, length)[used], padded)
-        spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=0)
-    matched = fft.rfft(fft.irfft(spectrum, padded)[: size + order], padded).conj()
+        spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=1, keepdims=True)
+    matched = fft.rfft(fft.irfft(spectrum, padded)[..., : size + order], padded).conj()
 
     parts, periodic = [np.empty((2, 0))], False
     for _, _, whitened, had_lines in batches(held_out):
-        output = fft.irfft(fft.rfft(whitened, padded) * matched, padded)
-        parts.append(odd_sums(output, int(np.count_nonzero(whitened)), held_out.samples))
+        output = fft.irfft((fft.rfft(whitened, padded) * matched).sum(axis=0), padded)
+        parts.append(odd_sums(output, int(np.count_nonzero(whitened[0])), held_out.samples))
         periodic |= had_lines
     return replace(verdict_of(*np.hstack(parts)), periodic=periodic)
 
@@ -100,7 +108,7 @@ def judge_folds(folds: Folds) -> Verdict:
 def judge_without_hum(traces: Sequence[Trace], lags: Lags) -> Verdict | None:
     """Hum with harmonics has third cumulants too. None if the data has no spectral lines."""
     length, folds, periodic = max(32 * lags.area, 2048), Folds.empty(lags), False
-    for _, tiles in _tiled(Recording(tuple(traces)), length):
+    for _, (tiles,) in _tiled(Channels([Recording(tuple(traces))]), length):
         tiles = tiles[np.isfinite(tiles).any(axis=1)]
         if len(tiles) == 0:
             continue
@@ -126,23 +134,32 @@ def sign_flip_bound(values: Floats) -> float:
 
 
 def _batches(
-    recording: Recording, *, length: int, least: int, order: int, rng: np.random.Generator
+    recording: Channels,
+    *,
+    unmixing: Floats,
+    length: int,
+    least: int,
+    order: int,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[int, NDArray[np.bool_], Floats, bool]]:
     """For each batch of tiles: its position, which tiles have at least `least` samples, their
-    whitened scores, and whether they had spectral lines."""
+    whitened scores in channels of independent noise, and whether they had spectral lines."""
     for begin, tiles in _tiled(recording, length):
-        used = np.isfinite(tiles).sum(axis=1) >= least
+        used = np.isfinite(tiles[0]).sum(axis=1) >= least
         if used.any():
-            scores, had_lines = _symmetric_scores(tiles[used], rng)
-            yield begin, used, _whitened(scores, order), had_lines
+            unmixed = np.tensordot(unmixing, tiles[:, used], 1)
+            scores, had_lines = zip(
+                *(_symmetric_scores(each, rng) for each in unmixed), strict=True
+            )
+            yield begin, used, np.array([_whitened(each, order) for each in scores]), any(had_lines)
 
 
-def _tiled(recording: Recording, length: int) -> Iterator[tuple[int, Floats]]:
-    """Batches of tiles, one to a row, each with its position on the axis."""
+def _tiled(recording: Channels, length: int) -> Iterator[tuple[int, Floats]]:
+    """Batches of (channels, tiles, length), each with its position on the axis."""
     step = max(_BATCH // length, 16) * length
     for index, chunk in enumerate(recording.chunks(step)):
-        padded = np.pad(chunk, (0, -len(chunk) % length), constant_values=np.nan)
-        yield recording.gap + index * step, padded.reshape(-1, length)
+        padded = np.pad(chunk, ((0, 0), (0, -chunk.shape[1] % length)), constant_values=np.nan)
+        yield recording.gap + index * step, padded.reshape(len(chunk), -1, length)
 
 
 def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:
@@ -183,8 +200,10 @@ def _whitened(scores: Floats, order: int) -> Floats:
     """Centred innovations, and zero where there are none."""
     flat = np.nan_to_num(scores).ravel()
     covariance = np.array([flat[lag:] @ flat[: len(flat) - lag] for lag in range(order + 1)])
-    noise = Noise.fit(linalg.toeplitz(covariance), order, floor=0)
-    return centred(noise.whiten(scores))
+    noise = Noise.fit(linalg.toeplitz(covariance), order, floor=1e-9)
+    whitened = noise.whiten(scores.reshape(1, -1)).reshape(scores.shape)
+    whitened[:, :order] = np.nan
+    return centred(whitened)
 
 
 def centred(whitened: NDArray[Any]) -> NDArray[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from onepath._arguments import Floats, spelled
 from onepath._threads import thread_map
 from onepath._traces import Trace
+from onepath.mtd.doubts import not_detected, sigma_doubts
 from onepath.mtd.images.ascent import Setting
 from onepath.mtd.images.regions import regions_of, spread_out, usual_area
 from onepath.mtd.images.search import Outcome, Search
@@ -17,7 +18,6 @@ from onepath.mtd.model import Known
 from onepath.mtd.options import Options
 from onepath.mtd.progress import Progress
 from onepath.mtd.recording import finite_range
-from onepath.mtd.report import not_detected, sigma_doubts
 from onepath.mtd.result import Recovery
 
 MAX_SIDE = 128

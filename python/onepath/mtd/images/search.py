@@ -10,6 +10,7 @@ import numpy as np
 from onepath._arguments import Floats
 from onepath._threads import Mapper
 from onepath._traces import Trace
+from onepath.mtd.ascent import HEATS
 from onepath.mtd.images.ascent import Ascent, Average, Setting
 from onepath.mtd.images.evidence import Evidence
 from onepath.mtd.images.moves import CLEAR, run_all, spill, with_best_shift, with_plain_average
@@ -18,7 +19,7 @@ from onepath.mtd.images.regions import Region, regions_of, spread_out, usual_are
 from onepath.mtd.images.starts import from_template, starts
 from onepath.mtd.images.tiles import Tile, Units, tile_of
 from onepath.mtd.progress import Progress
-from onepath.mtd.search import HEATS, growing
+from onepath.mtd.search import growing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict
 
 #: The most pixels that are searched, and that are in memory at a time afterwards.

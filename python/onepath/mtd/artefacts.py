@@ -1,0 +1,144 @@
+"""Samples that are not what they seem: rare excursions, dropouts, and clipped ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, special
+
+from onepath._arguments import Floats, Integers
+from onepath.mtd.recording import Channels, Recording
+
+#: An artefact lies this many times further out than the noise, and than any kind of copy.
+_BEYOND_NOISE, _BEYOND_COPIES = 3, 2
+#: Excursions are copies if there are this many of one shape and size. Fewer could not be detected.
+_LEAST_ALIKE = 16
+_LEAST_CELLS, _COMPARED = 32, 128
+_LEAST_CLIPPED, _MOST_CLIPPED = 8, 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """What ``cell_ranges`` finds. Values are halved, so that their differences are finite."""
+
+    length: int
+    counts: Floats
+    lows: Floats
+    highs: Floats
+    means: Floats
+
+    @classmethod
+    def of(cls, recording: Recording, length: int, threads: int) -> "Cells":
+        counts, lows, highs, sums = recording.core.cell_ranges(length, threads).T
+        means = np.where(counts > 0, np.clip(sums / np.maximum(counts, 1), lows, highs), 0)
+        return cls(length, counts, lows / 2, highs / 2, means / 2)
+
+
+def spoilt_cells(
+    recording: Recording, cells: Cells, size: int, known_peak: float
+) -> tuple[NDArray[np.bool_], bool]:
+    """Which cells hold an artefact, and whether some of those resemble each other as copies would.
+
+    Excursions of up to `known_peak` are copies.
+    """
+    spoilt, present = np.zeros(len(cells.counts), bool), np.flatnonzero(cells.counts)
+    if len(present) < _LEAST_CELLS:
+        return spoilt, False
+    spoilt[present] = _dropouts(recording, cells, present)
+    present = present[~spoilt[present]]
+    means = cells.means[present]
+    centres = ndimage.median_filter(means, 9, mode="mirror")
+    reach = np.maximum(cells.highs[present] - centres, centres - cells.lows[present])
+    reach = np.maximum(
+        reach, np.abs(np.diff(means, prepend=means[0])) * (np.diff(present, prepend=-2) == 1)
+    )
+    usual = np.quantile(reach, 0.9)
+    limit = max(_BEYOND_NOISE * usual, _BEYOND_COPIES * known_peak / 2)
+    if usual == 0 or reach.max() <= limit:
+        return spoilt, False
+
+    peaks = np.flatnonzero((reach > 1.5 * usual) & (reach == ndimage.maximum_filter(reach, 3)))
+    peaks = peaks[np.argsort(-reach[peaks], kind="stable")]
+    peaks = np.union1d(peaks[:_COMPARED], peaks[:: len(peaks) // _COMPARED + 1])
+    windows = [
+        _excursion(recording, present[i] * cells.length, cells.length, 2 * centres[i], size)
+        for i in peaks
+    ]
+    alike = _look_alikes(np.array(windows), reach[peaks])
+    limit = max(limit, _BEYOND_COPIES * reach[peaks[alike >= _LEAST_ALIKE]].max(initial=0))
+    # An artefact goes on for as long as its neighbours stand out.
+    stretches, _ = ndimage.label(reach > limit / 2)
+    spoilt[present] = np.isin(stretches, stretches[reach > limit])
+    return spoilt, bool((alike[reach[peaks] > limit] >= 2).any())
+
+
+def _dropouts(recording: Recording, cells: Cells, present: Integers) -> NDArray[np.bool_]:
+    """Cells of one value, in a recording whose noise rarely repeats a value so often."""
+    flat = (cells.lows == cells.highs)[present] & (cells.counts[present] >= 16)
+    others = present[~flat]
+    if not flat.any() or len(others) < _LEAST_CELLS:
+        return np.zeros_like(flat)
+    begins = cells.length * others[:: len(others) // 64 + 1]
+    samples = np.array([recording.core.read(begin, begin + cells.length) for begin in begins])
+    repeats = np.mean(samples[:, 1:] == samples[:, :-1], axis=1)
+    # Without noise, the data is flat between copies, and most of the other cells are so in part.
+    noise_free = np.median(repeats) > 0.2
+    level = (
+        np.median(cells.means[present[flat]])
+        if flat.mean() > 0.2
+        else np.median(cells.means[present])
+    )
+    width = np.median((cells.highs - cells.lows)[others])
+    return np.asarray(flat & (~noise_free | (np.abs(cells.means[present] - level) > 2 * width)))
+
+
+def _excursion(recording: Recording, begin: int, cell: int, centre: float, size: int) -> Floats:
+    """The shape around a cell's largest excursion. That sample is left out: all spikes are alike."""
+    reach = size // 2 + 1
+    samples = np.nan_to_num(
+        recording.core.read(begin - reach, begin + cell + reach) / 2 - centre / 2
+    )
+    peak = int(np.abs(samples[reach:-reach]).argmax())
+    window = samples[peak : peak + 2 * reach + 1] / (abs(samples[peak + reach]) + 1e-300)
+    window[reach] = 0
+    return window.clip(-1e6, 1e6)
+
+
+def _look_alikes(windows: Floats, heights: Floats) -> Integers:
+    shapes = windows / (np.linalg.norm(windows, axis=1, keepdims=True) + 1e-300)
+    near = np.abs(np.log(heights) - np.log(heights)[:, None]) < np.log(4)
+    return np.asarray(((shapes @ shapes.T > 0.7) & near).sum(axis=1) - 1)
+
+
+def clipped_samples(
+    recording: Recording, cells: Cells, kept: NDArray[np.bool_]
+) -> tuple[Integers, Floats]:
+    """The places on the axis where values pile up at an end of their range, and those values."""
+    places, rails = [np.empty(0, np.int64)], [np.empty(0)]
+    for sign, extremes in ((1, cells.highs[kept]), (-1, cells.lows[kept])):
+        rail = 2 * sign * np.max(sign * extremes)
+        if np.count_nonzero(2 * extremes == rail) < _LEAST_CLIPPED:
+            continue
+        found, count, (nearest, beside) = [], 0, (-np.inf, 0)
+        for index, (chunk,) in enumerate(Channels([recording]).chunks(1 << 18)):
+            found.append(recording.gap + (index << 18) + np.flatnonzero(chunk == rail))
+            inside = sign * chunk[sign * chunk < sign * rail]
+            if (top := inside.max(initial=-np.inf)) >= nearest:
+                nearest, beside = top, beside * (top == nearest) + np.count_nonzero(inside == top)
+            if (count := count + len(found[-1])) > _MOST_CLIPPED:
+                break
+        # A larger pile is the baseline, or the zeros of counts.
+        if 3 * beside < count <= min(cells.counts.sum() / 5, _MOST_CLIPPED):
+            places += found
+            rails.append(np.full(count, rail))
+    order = np.argsort(every := np.concatenate(places))
+    order = order[kept[every[order] // cells.length]]
+    return every[order], np.concatenate(rails)[order]
+
+
+def beyond(rails: Floats, means: Floats, deviation: float) -> Floats:
+    """The expected values of Gaussians that are known to lie beyond the rails, away from zero."""
+    signs = np.sign(rails)
+    distances = signs * (rails - means) / deviation
+    hazard = np.sqrt(2 / np.pi) / special.erfcx(np.maximum(distances, -25) / np.sqrt(2))
+    return np.asarray(means + signs * deviation * hazard)

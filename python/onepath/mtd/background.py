@@ -1,0 +1,115 @@
+"""What lies under one channel's copies and noise: drift, and hum whose strength and phase wander."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onepath._arguments import Floats
+from onepath.mtd import hum
+from onepath.mtd.smoothing import Values, at_edges, trend
+
+#: In cells: the drift is no narrower, so that it takes little from a copy.
+_NARROWEST_DRIFT = 2
+#: A line that keeps less than this share of its power once the copies are gone was made by them.
+_LEAST_KEPT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """Re Σ envelope[line] · exp(2πi · frequency[line] · t). The drift has the frequency 0.
+
+    Envelopes have a value at the centre of each cell, and are straight between.
+    """
+
+    cell: int
+    weights: Floats  #: the share of each cell that is usable
+    frequencies: Floats
+    envelopes: Values
+
+    @classmethod
+    def none(cls, cell: int, weights: Floats) -> "Background":
+        return cls(cell, weights, np.empty(0), np.empty((0, len(weights)), complex))
+
+    @property
+    def lines(self) -> Floats:
+        return self.frequencies[self.frequencies > 0]
+
+    @property
+    def powers(self) -> Floats:
+        """The variance of each component."""
+        squares = np.abs(self.envelopes) ** 2 @ self.weights / self.weights.sum()
+        return np.asarray(squares / np.where(self.frequencies > 0, 2, 1))
+
+    def with_lines(self, frequencies: Floats) -> "Background":
+        """With room for these, unless it has them."""
+        new = frequencies[
+            [not np.isclose(f, self.frequencies, 0.002, 1e-9).any() for f in frequencies]
+        ]
+        envelopes = np.pad(self.envelopes, ((0, len(new)), (0, 0)))
+        return replace(self, frequencies=np.append(self.frequencies, new), envelopes=envelopes)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Background":
+        return replace(self, frequencies=self.frequencies[kept], envelopes=self.envelopes[kept])
+
+    def demodulated(self, first_cell: int, samples: Floats) -> Values:
+        """What each envelope lacks in each of the cells that the samples fill."""
+        rows = samples.reshape(-1, self.cell)
+        counts = np.maximum((~np.isnan(rows)).sum(axis=1), 1)
+        waves = self._waves(np.arange(self.cell))
+        real, imaginary = np.stack((waves.real, waves.imag)) @ np.nan_to_num(rows).T
+        phases = self._waves(self.cell * (first_cell + np.arange(len(rows))))
+        gains = np.where(self.frequencies > 0, 2, 1)[:, None]
+        return np.asarray(gains * (real - 1j * imaginary) * phases.conj() / counts)
+
+    def refitted(self, lacking: Values) -> "Background":
+        """Without the components that do not predict the data, or that copies turn out to explain."""
+        # No envelope may be so quick that it could follow another line.
+        narrowest = 1 / (self.cell * self.lines.min(initial=np.inf))
+        envelopes = np.zeros_like(self.envelopes)
+        for index, means in enumerate(self.envelopes + lacking):
+            if self.frequencies[index] > 0:
+                found = trend(means, self.weights, max(narrowest, 0.7), 1)
+            else:
+                level = self.weights @ means.real / self.weights.sum()
+                found = trend(means.real - level, self.weights, max(narrowest, _NARROWEST_DRIFT), 2)
+            envelopes[index] = 0 if found is None else found
+        fitted = replace(self, envelopes=envelopes)
+        return fitted.only(fitted.powers > _LEAST_KEPT * self.powers * (self.frequencies > 0))
+
+    def without_pulses(self, rate: float | None) -> "Background":
+        """Copies at a strict period make lines too: many, or ones that add up to pulses."""
+        is_line = self.frequencies > 0
+        if is_line.sum() < 3:
+            return self
+        envelopes = self.envelopes[is_line, np.abs(self.envelopes[is_line]).sum(axis=0).argmax()]
+        middle = self.cell * np.abs(self.envelopes[is_line]).sum(axis=0).argmax()
+        period = int(2 / self.lines.min())
+        wave = (envelopes @ self._waves(middle + np.arange(-period, period))[is_line]).real
+        powers = self.powers[is_line]
+        many = len(powers) >= hum.MOST_LINES - 2 and powers.max() < powers.sum() / 2
+        if not many and np.mean(wave**4) < 3.2 * np.mean(wave**2) ** 2:
+            return self
+        return self.only(~is_line | hum.is_mains(self.frequencies, rate))
+
+    @cached_property
+    def table(self) -> tuple[Floats, Floats]:
+        """The basis and the coefficients of a ``Correction``."""
+        time, present = np.arange(self.cell), self.weights > 0
+        ramp, waves = (time + 0.5) / self.cell, self._waves(time)
+        phases = self._waves(self.cell * np.arange(len(present)))
+        basis, coefficients = [np.empty((0, self.cell))], [np.empty((0, len(present)))]
+        for frequency, envelope, wave, phase in zip(
+            self.frequencies, self.envelopes, waves, phases, strict=True
+        ):
+            ends, shapes = (
+                phase * np.array(at_edges(envelope, present)),
+                wave * np.array([1 - ramp, ramp]),
+            )
+            basis += [shapes.real, -shapes.imag][: 1 + int(frequency > 0)]
+            coefficients += [ends.real, ends.imag][: 1 + int(frequency > 0)]
+        return np.concatenate(basis), np.concatenate(coefficients).T
+
+    def _waves(self, times: Values) -> Values:
+        return np.exp(2j * np.pi * np.outer(self.frequencies, times))

@@ -1,0 +1,125 @@
+"""What the data could not tell, as sentences for ``Recovery.warnings``."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from onepath._arguments import Floats
+from onepath.mtd.alignment import likeness
+from onepath.mtd.objective import Estimate
+from onepath.mtd.options import Options
+from onepath.mtd.search import Outcome
+from onepath.mtd.shifts import needed_size
+from onepath.mtd.verdict import Verdict
+
+_CHECKED = 1 << 18
+
+
+def doubts(
+    outcome: Outcome, options: Options, scores: Floats, used: NDArray[np.bool_]
+) -> Iterator[str]:
+    """`used` flags the channels that were fitted."""
+    estimate, verdict = outcome.estimate, outcome.verdict
+    tested, signal = (
+        each / estimate.noise_sd[:, None] for each in (outcome.tested, estimate.model.signal)
+    )
+    if verdict.too_little:
+        yield "The recording is too short to test the waveform; that takes about 60 times its size."
+    elif not verdict.detected:
+        had_hum = any(len(channel.background.lines) for channel in outcome.channels)
+        yield from not_detected(replace(verdict, periodic=verdict.periodic or had_hum))
+    elif options.classes == 1 and likeness(tested, signal[0]) < 0.6:
+        yield "Half of the data gave another waveform than all of it. Look for artefacts."
+    elif not outcome.converged:
+        yield "The fit did not converge, so the waveform may be less accurate than stderr says."
+    if verdict.detected:
+        yield from _doubts_on_copies(estimate, options)
+    if not verdict.too_little and _misled_by_noise(estimate, scores):
+        yield (
+            "The noise seems skewed, spiky or of changing loudness, which can distort a waveform. "
+            "Mask the loud stretches, or clip the outliers."
+        )
+    _, scales = estimate.problem.passes.recording.units
+    yield from sigma_doubts(options.sigma, float(np.mean(scales * estimate.noise_sd)))
+    yield from _doubts_on_data(outcome, used)
+
+
+def not_detected(verdict: Verdict, kind: str = "waveform") -> Iterator[str]:
+    yield f"No {kind} was detected: the one shown may have been fitted to noise."
+    if verdict.periodic:
+        yield "The data has strictly periodic parts. They were taken for hum, not for copies."
+
+
+def sigma_doubts(sigma: float | None, noise_sd: float) -> Iterator[str]:
+    if sigma is not None and abs(noise_sd / sigma - 1) > 0.1:
+        yield f"sigma was fixed at {sigma:.3g}, but the fit leaves noise of {noise_sd:.3g}."
+
+
+def class_doubts(found: int, asked: int) -> Iterator[str]:
+    if found < asked:
+        yield f"The data holds only {found} of the {asked} classes that were asked for."
+
+
+def _doubts_on_copies(estimate: Estimate, options: Options) -> Iterator[str]:
+    yield from class_doubts(len(estimate.model.signal), options.classes)
+    if _overlap_often(estimate):
+        yield (
+            "Copies often overlap, which the model does not allow. Some are missed, and the "
+            "waveform's ends may be distorted."
+        )
+    elif (size := needed_size(estimate)) and size > options.shape[0]:
+        yield f"The waveform is longer than size, so this is only its central part. Try size={size}."
+
+
+def _doubts_on_data(outcome: Outcome, used: NDArray[np.bool_]) -> Iterator[str]:
+    passes = outcome.estimate.problem.passes
+    if artefacts := max(channel.artefacts for channel in outcome.channels):
+        yield f"{artefacts} stretch(es) that are flat, or far beyond all others, were left out."
+    if clipped := sum(len(channel.clipped) for channel in outcome.channels):
+        yield (
+            f"{clipped:,} samples are clipped. Their values were estimated, but a peak that is "
+            "always clipped comes out too low."
+        )
+    for index in np.flatnonzero(~used):
+        yield f"Channel {index} is flat or has no usable sample, and was left out."
+    usable = passes.with_memory(0).observed
+    if usable < 0.6 * passes.recording.samples and passes.with_memory(1).observed < usable / 10:
+        yield "Few usable samples are neighbours, so parts of the waveform may be misaligned."
+
+
+def _overlap_often(estimate: Estimate) -> bool:
+    """Copies that found no room remain in the residual. Faint ones pile up at the shortest gaps."""
+    model, passes = estimate.model, estimate.problem.passes
+    if model.gaps.learned:
+        chances = model.gaps.probabilities(model.activity, model.size + 4)
+        near = model.size // 8 + 1
+        crowded = (
+            chances[:near].mean()
+            > 1.5 * chances[near:].mean()
+            > 0.15 / (model.gaps.mean(model.activity) + 1)
+        )
+        if crowded and chances[:near].sum() > 0.05 and needed_size(estimate) is None:
+            return True
+    length = min(passes.recording.length, _CHECKED)
+    left = passes.left_over(model, 0, length)
+    shape = model.whitened_signal[model.classes.values.argmax()]
+    energy = np.vdot(shape, shape)
+    matches = sum(map(np.correlate, np.nan_to_num(model.noise.whiten(left)), shape)) / energy
+    least = max(0.6 * model.amplitudes.mean, 3.5 / np.sqrt(energy))
+    above, below = (ndimage.label(sign * matches > least)[1] for sign in (1, -1))
+    copies = float(estimate.sums.copies) * length / passes.recording.length
+    return bool(above - below > 0.02 * copies + 3 * np.sqrt(above + below))
+
+
+def _misled_by_noise(estimate: Estimate, scores: Floats) -> bool:
+    """Whether outliers were taken for the waveform, or the noise is wild enough to distort it."""
+    model, commonest = estimate.model, estimate.model.classes.values.argmax()
+    plain = ((model.signal[commonest] / estimate.noise_sd[:, None]) ** 2).sum(axis=0)
+    if model.size > 2 and plain.max() > 0.8 * plain.sum():
+        return estimate.sums.information_share > 0.2
+    spread = (scores[:, model.parts.noise.start] ** 2).sum() / (2 * estimate.sums.observed)
+    whitened = (model.whitened_signal[commonest] ** 2).sum(axis=0)
+    return bool(spread > 2 and whitened.sum() - whitened.max() <= 100)

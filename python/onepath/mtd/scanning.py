@@ -1,0 +1,113 @@
+"""A finished fit, set to work on traces that need not be the ones that it was fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onepath._arguments import Floats
+from onepath._traces import Data
+from onepath.mtd.laws import Amplitudes, Shares
+from onepath.mtd.model import Model
+from onepath.mtd.noise import Noise
+from onepath.mtd.passes import Passes
+from onepath.mtd.preparation import Cleaning, prepared, refitted, whole_axis
+from onepath.mtd.recording import channels_of, check_size_fits
+from onepath.mtd.residuals import complete_information, score
+
+if TYPE_CHECKING:
+    from onepath.mtd.result import Recovery
+
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    passes: Passes
+    model: Model  #: in the units of the passes
+    used: NDArray[np.bool_]  #: which of the data's channels the model has
+
+
+def scan_of(fit: "Recovery", data: Data, valid: Data | None, threads: int) -> Scan:
+    given, (size,) = channels_of(data, valid, fit.options.channel_axis), fit.options.shape
+    noise_sd = np.reshape(fit.noise_sd, -1)
+    if len(given) != len(noise_sd):
+        raise ValueError(f"the fit has {len(noise_sd)} channels, but the data has {len(given)}")
+    check_size_fits((size,), given[0])
+    used, order = ~np.isnan(noise_sd), len(fit.noise_ar)
+    peaks = np.abs(fit.by_class(fit.signal)).max(axis=(0, 2)) * (1 + 4 * fit.amplitude_cv)
+    channels = [
+        prepared(
+            given[c],
+            size + order,
+            size,
+            replace(Cleaning.of(fit.options), known_peak=peaks[c]),
+            threads,
+            least_scale=max(noise_sd[c], 1e-6 * peaks[c]),
+        )
+        for c in np.flatnonzero(used)
+    ]
+    passes = Passes(whole_axis(channels), order, threads)
+    model = _model_of(fit, used, *passes.recording.units)
+    if fit.options.baseline is None:
+        model = _with_own_baseline(model, passes)
+    if any(channel.is_cleaned for channel in channels):
+        deviations = noise_sd[used] / passes.recording.units[1]
+        passes = passes.over(whole_axis(refitted(channels, (model, deviations), threads)))
+    return Scan(passes, model, used)
+
+
+def denoised(fit: "Recovery", scan: Scan) -> list[Floats]:
+    axis, (begin, end) = scan.passes.recording, fit.fitted_window
+    offsets, scales = axis.units[:, :, None]
+    signal = fit.by_class(fit.signal)[:, scan.used, begin:end]
+    baseline = np.reshape(fit.baseline, -1)[scan.used, None]
+    if (
+        abs(offsets + scales * scan.model.baseline[:, None] - baseline).max()
+        > np.nanmax(fit.noise_sd) / 10
+    ):
+        baseline = offsets + scales * scan.model.baseline[:, None]
+    whole = np.full((len(scan.used), axis.length), np.nan)
+    for first in range(0, axis.length, _CHUNK):
+        last = min(first + _CHUNK, axis.length)
+        copies = scan.passes.copies(scan.model, first, last, signal)
+        whole[scan.used, first:last] = baseline + copies + 0 * axis.read(first, last)
+    traces = (
+        whole[:, start : start + length]
+        for start, length in zip(axis[0].starts, axis[0].lengths, strict=True)
+    )
+    channel_axis = fit.options.channel_axis
+    return [
+        trace[0] if channel_axis is None else trace.swapaxes(0, channel_axis) for trace in traces
+    ]
+
+
+def _model_of(fit: "Recovery", used: NDArray[np.bool_], offsets: Floats, scales: Floats) -> Model:
+    count, (begin, end) = len(used), fit.fitted_window
+    phi = fit.noise_ar.reshape(-1, count, count)[:, used][:, :, used] * (scales / scales[:, None])
+    sigma = np.reshape(fit.innovation_sd, (count, count))[used][:, used] / scales[:, None]
+    return Model(
+        fit.by_class(fit.template)[:, used, begin:end] / scales[:, None],
+        (np.reshape(fit.baseline, -1)[used] - offsets) / scales,
+        fit.activity,
+        Noise(phi.swapaxes(0, 1).reshape(len(scales), -1), sigma),
+        fit.gap_law,
+        Shares(fit.shares, fit.shares),
+        Amplitudes(given=fit.amplitude_mixture ** (1, 2, 1)),
+    )
+
+
+def _with_own_baseline(model: Model, passes: Passes) -> Model:
+    """Another recording may sit at another level: start from the likelier one, then refine it."""
+    if passes.observed == 0:
+        return model
+    candidates = (model, replace(model, baseline=passes.mean))
+    model = max(candidates, key=lambda candidate: float(passes.expect(candidate).log_likelihood))
+    own, whitener = model.parts.baseline, passes.noise(0).whitener
+    for _ in range(3):
+        sums = passes.expect(model)
+        information = complete_information(sums, model)[own, own] + whitener.T @ whitener
+        step = np.linalg.solve(information, score(sums, model)[own])
+        model = replace(model, baseline=model.baseline + step)
+    return model

@@ -1,0 +1,118 @@
+"""Richer laws of gaps and amplitudes, taken where data that had no part in their fit prefers them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from onepath.mtd.ascent import Ascent
+from onepath.mtd.information import block_scores
+from onepath.mtd.laws import Amplitudes, Gaps
+from onepath.mtd.model import Model
+from onepath.mtd.objective import Estimate
+from onepath.mtd.passes import Passes
+
+#: A trial costs dozens of passes, so a score test of one pass must first reach this p-value.
+_HINT = 0.01
+#: In nats, on the held-out half.
+_LEAST_GAIN = 3.0
+#: Amplitudes that vary less than this are one amplitude, for any purpose.
+_LEAST_VARIATION = 0.03
+_MOST_REBINNINGS = 5
+
+
+@dataclass(frozen=True)
+class Halves:
+    training: Passes
+    held_out: Passes
+
+    def trained(self, estimate: Estimate) -> Estimate:
+        problem = replace(estimate.problem, passes=self.training)
+        return climbed(problem.at(estimate.model, estimate.prior))
+
+    def gain(self, simple: Model, rich: Model) -> float:
+        before, after = (self.held_out.expect(model).log_likelihood for model in (simple, rich))
+        return float(after - before)
+
+
+def climbed(estimate: Estimate, model: Model | None = None, passes: int = 30) -> Estimate:
+    start = estimate if model is None else estimate.problem.at(model, estimate.prior)
+    return Ascent(start, learn=False).run(passes=passes, tolerance=0.3)
+
+
+def with_amplitudes(estimate: Estimate, halves: Halves | None) -> Estimate:
+    """Without `halves`, whatever the data prefers."""
+    if halves is None:
+        return _varied(estimate)
+    if not _hinted(estimate, replace(estimate.model, amplitudes=Amplitudes(0.01)), one_sided=True):
+        return estimate
+    rich = _if_preferred(estimate, _varied, halves)
+    return rich if rich.model.amplitudes.variation > _LEAST_VARIATION else estimate
+
+
+def with_gaps(estimate: Estimate, halves: Halves | None) -> Estimate:
+    """Without `halves`, whatever the data prefers."""
+    if halves is None:
+        return with_fitted_bins(estimate)
+    if not _hinted(estimate, rebinned(estimate), one_sided=False):
+        return estimate
+    rich = _if_preferred(estimate, with_fitted_bins, halves)
+    return estimate if rich is estimate else with_fitted_bins(rich)
+
+
+def with_fitted_bins(estimate: Estimate) -> Estimate:
+    """Climb, and move the bins to where the gaps turn out to be, for as long as that pays."""
+    for _ in range(_MOST_REBINNINGS):
+        trial = climbed(estimate, rebinned(estimate), passes=20)
+        gain = float(trial.sums.log_likelihood - estimate.sums.log_likelihood)
+        if gain > 0 or not estimate.model.gaps.learned:
+            estimate = trial
+        if gain < 2 + estimate.sums.copies / 100:
+            break
+    return estimate
+
+
+def rebinned(estimate: Estimate) -> Model:
+    model, copies = estimate.model, float(estimate.sums.copies) + 1
+    mean = max(estimate.sums.length / copies - model.size, 0.1)
+    gaps, activity = model.gaps.rebinned(model.activity, mean, copies)
+    return replace(model, gaps=gaps, activity=activity)
+
+
+def _varied(estimate: Estimate) -> Estimate:
+    amplitudes = Amplitudes.varying(0.3, float(estimate.sums.copies))
+    return climbed(estimate, replace(estimate.model, amplitudes=amplitudes), passes=60)
+
+
+def _if_preferred(
+    estimate: Estimate, enrich: Callable[[Estimate], Estimate], halves: Halves
+) -> Estimate:
+    simple = halves.trained(estimate)
+    rich = enrich(simple).model
+    if halves.gain(simple.model, rich) < _LEAST_GAIN + estimate.rounding:
+        return estimate
+    return climbed(estimate, rich)
+
+
+def _hinted(estimate: Estimate, rich: Model, *, one_sided: bool) -> bool:
+    """Rao's score test of the coordinates that `rich` has, and the estimate lacks."""
+    at_rich, parts = estimate.problem.at(rich, estimate.prior), rich.parts
+    scores = np.vstack((at_rich.score, block_scores(at_rich, rows=256)))
+    new = scores[:, parts.amplitudes] if one_sided else scores[:, parts.gaps][:, 1:]
+    # Of the old ones, those that could stand in for the new: the signal's scale, and the scalars.
+    scale = scores[:, parts.signal] @ rich.signal.ravel()
+    scalars = scores[:, parts.baseline.start : parts.noise.start + rich.noise.channels]
+    old = np.column_stack(
+        (scale, scalars if one_sided else np.delete(scalars, rich.noise.channels, 1))
+    )
+    freedom = len(scores) - 1 - old.shape[1] - new.shape[1]
+    if freedom < 8:
+        return True
+    old /= np.linalg.norm(old[1:], axis=0) + 1e-300
+    new = new - old @ np.linalg.lstsq(old[1:], new[1:])[0]
+    weights = np.linalg.lstsq(new[1:].T, new[0])[0]
+    ratio = weights @ weights * freedom / (len(scores) - 1) / new.shape[1]
+    return bool(
+        special.fdtrc(new.shape[1], freedom, ratio) < _HINT and (not one_sided or new[0, 0] > 0)
+    )
