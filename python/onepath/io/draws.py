@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from onepath.io.arrays import read_npy, read_npz
+from onepath.io.faults import naming, optional_module
+from onepath.io.formats.matrix import channels_of
 from onepath.io.letters import read_letters
-from onepath.io.traces import array_of, column_of
+from onepath.io.traces import array_of
 from onepath.mixing.variables import select, variables_of
 
 
@@ -60,7 +62,7 @@ def _read_file(
             return Draws(_as_lists(variables_of(_posterior(path), columns)))
 
     from onepath.io.table_draws import table_variables  # pyarrow is slow to import
-    from onepath.io.tables import naming, read_text
+    from onepath.io.tables import read_text
 
     text = read_text(path)
     if (letters := read_letters(text)) is not None:
@@ -81,7 +83,10 @@ def _from_array(array: Any, name: str, columns: list[str] | None, path: Path) ->
     if array.dtype.names:
         return Draws({name: [array[name]] for name in select(array.dtype.names, columns)})
     if columns:
-        return Draws({f"column {column}": [column_of(array, column, path)] for column in columns})
+        if "all" in (column.strip().lower() for column in columns):
+            raise ValueError(f"{path} has no column 'all'; repeat --column with each index")
+        with naming(path):
+            return Draws({f"column {c}": [channels_of(array, [c])[0]] for c in columns})
     array = array.ravel() if array.ndim == 2 and 1 in array.shape else np.atleast_1d(array)
     if array.ndim > 1 and len(array) > array.shape[1]:
         raise ValueError(
@@ -99,14 +104,7 @@ def _as_lists(variables: dict[str, Any]) -> dict[str, list[Any] | ValueError]:
 
 
 def _posterior(path: Path) -> Any:
-    try:
-        import h5netcdf  # noqa: F401
-        import h5py  # noqa: F401
-        import xarray
-    except ImportError:
-        raise ValueError(
-            f"reading {path} needs the extra 'netcdf': in onepath's folder, pip install '.[netcdf]'"
-        ) from None
+    *_, xarray = (optional_module(name, "netcdf", path) for name in ("h5netcdf", "h5py", "xarray"))
     path.stat()
     try:
         with xarray.open_datatree(path, engine="h5netcdf") as tree:

@@ -1,8 +1,6 @@
 """Delimited text, as people save it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,22 +15,16 @@ _HEAD_LINES, _HEAD_CHARACTERS = 1000, 100_000
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, advice: str = "") -> str:
+    """`advice` is for a file that turns out not to be text."""
     text = path.read_bytes().decode("utf-8-sig", errors="replace")
     if "\0" in text[:4096]:
-        raise ValueError(f"{path} is not UTF-8 text, and its name gives no other known format")
+        raise ValueError(
+            f"{path} is not UTF-8 text, and its name gives no other known format{advice}"
+        )
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Puts the file's name before the message of a ValueError."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 class Table:
@@ -50,20 +42,6 @@ class Table:
         if layout.separator == SPACES:
             body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", SPACES, body))
         self._body = _without_footer(body, layout.separator)
-
-    def index_of(self, column: str) -> int:
-        """By name, in any letter case, or by number."""
-        names = self.layout.names
-        matches = [c for c, name in enumerate(names) if name == column] or [
-            c for c, name in enumerate(names) if name.casefold() == column.strip().casefold()
-        ]
-        if not matches and column.isdecimal() and int(column) < len(names):
-            matches = [int(column)]
-        if len(matches) > 1:
-            raise ValueError(f"several columns are named {column!r}; choose one by its index")
-        if not matches:
-            raise ValueError(f"it has no column {column!r}; choose from {self.listing}")
-        return matches[0]
 
     @property
     def listing(self) -> str:
@@ -125,27 +103,6 @@ class Table:
             if len(cells := split(line, self.layout.separator)) not in (0, width):
                 return f"data row {row} has {len(cells)} cells, not {width}: {line[:60]!r}"
         return None
-
-
-def read_column(path: Path, column: str | None) -> NDArray[np.float64]:
-    """One column of numbers: the one named, or the only one that is not a counter."""
-    text = read_text(path)
-    with naming(path):
-        table = Table(text)
-        layout = table.layout
-        signals = [c for c in layout.numeric if c not in layout.counters or len(layout.names) == 1]
-        if not layout.numeric:
-            raise ValueError("found no rows of numbers")
-        if column is None and not signals:
-            raise ValueError("its only numbers rise like row numbers or times; choose a --column")
-        if column is None and len(signals) > 1:
-            raise ValueError(
-                f"it has several columns of numbers; choose --column from {table.listing}"
-            )
-        [values] = table.numbers([signals[0] if column is None else table.index_of(column)])
-        if isinstance(values, ValueError):
-            raise values
-        return values
 
 
 def write_column(file: BinaryIO, name: str, values: ArrayLike) -> None:

@@ -1,0 +1,1 @@
+"""A reader for each format of traces. ``io.traces.read`` picks among them."""

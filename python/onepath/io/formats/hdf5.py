@@ -1,0 +1,37 @@
+"""HDF5 files, NWB among them. Only the chosen channels are loaded."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from onepath.io.faults import decoding, optional_module
+from onepath.io.formats.containers import Container
+from onepath.io.signals import Signals
+
+
+def read_hdf5(path: Path, columns: Sequence[str], key: str | None, rate: float | None) -> Signals:
+    h5py = optional_module("h5py", "hdf5", path)
+    container = Container()
+
+    def add(name: str, node: Any) -> None:
+        group, _, label = name.rpartition("/")
+        if isinstance(node, h5py.Dataset) and node.shape is not None:
+            unit = str(node.attrs.get("units", node.attrs.get("unit")))
+            in_kilohertz = node.size == 1 and node.dtype.kind in "iuf" and "khz" in unit.lower()
+            container.add(name, 1000.0 * node[()] if in_kilohertz else node)
+            if label == "channel_conversion":  # NWB's gains, which are not applied
+                for gain in node[()]:
+                    container.add_fact(name, gain)
+        for attribute, value in node.attrs.items():
+            # NWB keeps the rate on a dataset beside the samples.
+            place = group if (label, attribute) == ("starting_time", "rate") else name
+            container.add_fact(f"{place}/{attribute}", value)
+
+    with decoding(path, "HDF5"):
+        file = h5py.File(path, "r")
+    with file:
+        with decoding(path, "HDF5"):
+            add("", file)
+            file.visititems(add)
+        with decoding(path, "HDF5", OSError):
+            return container.read(key, columns, rate)
