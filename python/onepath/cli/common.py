@@ -44,6 +44,14 @@ def check_output(path: Path | None, suffixes: tuple[str, ...], inputs: Iterable[
         raise ValueError(f"cannot write {path}: permission denied")
 
 
+def check_distinct(outputs: Iterable[Path | None]) -> None:
+    seen = set()
+    for path in filter(None, outputs):
+        if path.resolve() in seen:
+            raise ValueError(f"{path} is named for two outputs")
+        seen.add(path.resolve())
+
+
 def save_figure(figure: "Figure", path: Path) -> None:
     from onepath.io.writing import replacing
 

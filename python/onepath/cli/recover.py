@@ -6,17 +6,19 @@ from typing import Any
 import click
 
 import onepath as op
-from onepath.cli import common
+from onepath.cli import common, spans
+
+_READING_TRACES = ("column", "as_sweeps", "dtype", "channels", "units", "exclude")
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=common.FILE)
 @click.option(
     "--size",
-    type=common.size,
+    type=spans.size,
     required=True,
-    metavar="N|ROWSxCOLUMNS",
-    help="The waveform's length, or the image's shape.",
+    metavar="N|TIME|ROWSxCOLUMNS",
+    help="The waveform's length, such as 128 or 350ms, or the image's shape.",
 )
 @click.option(
     "--method",
@@ -24,9 +26,25 @@ from onepath.cli import common
     help="The moment methods take one pass, and are less accurate.  [default: likelihood]",
 )
 @click.option("--order", type=click.IntRange(2, 3), default=3, help="Of the patch moments.")
-@click.option("--column", help="The column to read: a name, or an index from 0.")
-@click.option("--key", help="The array to read from an .npz file.")
-@click.option("--rate", type=float, help="Samples a second, for the plot.")
+@click.option("--classes", type=click.IntRange(min=1), default=1, help="The number of shapes.")
+@click.option(
+    "--column",
+    multiple=True,
+    help="A channel's name or index from 0, or all. Repeat it for channels that share positions.",
+)
+@click.option("--as-sweeps", is_flag=True, help="The columns are sweeps, not channels.")
+@click.option("--key", help="The array to read from an .npz, HDF5 or MATLAB file.")
+@click.option("--dtype", help="Read raw binary of this type, such as int16.")
+@click.option("--channels", type=click.IntRange(min=1), help="Interleaved in raw binary.")
+@click.option("--rate", type=float, help="Samples a second. Default: the file's own.")
+@click.option("--units", help="The values' unit, or one for each channel. Default: the file's own.")
+@click.option(
+    "--exclude",
+    type=spans.sample_range,
+    multiple=True,
+    metavar="BEGIN:END",
+    help="Leave out 3000:9000 or 150ms:450ms of every sweep. May be repeated.",
+)
 @click.option("--rotations", is_flag=True, help="Each copy in an image has its own angle.")
 @click.option("--angles", type=int, help="The number of angles to try. Implies --rotations.")
 @click.option(
@@ -58,13 +76,14 @@ from onepath.cli import common
     multiple=True,
     help="Save where the copies of an image lie, as .csv or .star. May be repeated.",
 )
+@click.option("--events", type=common.FILE, help="Save the copies of a waveform as .csv.")
+@click.option("--denoised", type=common.FILE, help="Save the clean sweeps as .npy, .npz or .csv.")
 @common.plot_option
 @common.json_option
 @common.seed_option
 @common.threads_option
 def recover(
     files: tuple[Path, ...],
-    column: str | None,
     key: str | None,
     noise: str,
     angles: int | None,
@@ -72,6 +91,8 @@ def recover(
     start: Path | None,
     outputs: tuple[Path, ...],
     positions: tuple[Path, ...],
+    events: Path | None,
+    denoised: Path | None,
     plot: Path | None,
     as_json: bool,
     seed: int,
@@ -79,31 +100,47 @@ def recover(
 ) -> None:
     """Find a waveform or an image that repeats in noisy recordings.
 
-    For a waveform, FILES are .npy, .npz or delimited text, one recording each. For an image they
-    are .mrc, .mrcs, .tif, .png, .npy or .npz, and may hold stacks.
+    For a waveform, FILES are WFDB, ABF, EDF, WAV, HDF5, MATLAB, .npy, .npz, raw binary or
+    delimited text, and each sweep is a separate recording. For an image they are
+    .mrc, .mrcs, .tif, .png, .npy or .npz, and may hold stacks.
     """
     from onepath.io import reports
 
-    image, inputs = len(options["size"]) == 2, [*files, start] if start else files
-    if image and column is not None:
-        raise click.UsageError("--column is for tables, but --size is that of an image")
+    image = isinstance(options["size"], tuple) and len(options["size"]) == 2
+    inputs, threads = [*files, start] if start else files, options["threads"]
+    reading = {name: options.pop(name) for name in _READING_TRACES}
+    for name, value in (reading | {"events": events, "denoised": denoised}).items():
+        if image and value:
+            option = name.replace("_", "-")
+            raise click.UsageError(f"--{option} is for traces, but --size is that of an image")
     if not image and (positions or binning > 1):
-        raise click.UsageError("--positions and --bin are for images; give --size as ROWSxCOLUMNS")
+        raise click.UsageError(
+            "--positions and --bin are for images; give --size as ROWSxCOLUMNS, or use --events"
+        )
     for output in outputs:
         common.check_output(output, (".npz", ".mrc", ".png") if image else (".npz",), inputs)
     for output in positions:
         common.check_output(output, (".csv", ".star"), inputs)
     common.check_output(plot, common.PICTURES, inputs)
-    if plot and plot.resolve() in map(Path.resolve, outputs):
-        raise click.UsageError(f"{plot} is named for both the plot and the result")
+    common.check_output(events, (".csv",), inputs)
+    common.check_output(denoised, (".npy", ".npz", ".csv"), inputs)
+    common.check_distinct([*outputs, *positions, plot, events, denoised])
 
     if image:
-        data, names = _images(files, key, binning, start, options)
-    else:
-        from onepath.io.traces import read_trace
+        from onepath.cli.recover_images import read_micrographs
 
-        data = [read_trace(file, column=column, key=key) for file in files]
-        options["start"] = read_trace(start) if start else None
+        data, names = read_micrographs(files, key, binning, start, options)
+    else:
+        from onepath.cli.recover_traces import read_start, read_traces
+        from onepath.io.denoised import check_sweeps_fit
+
+        traces = read_traces(files, key=key, rate=options["rate"], **reading)
+        if denoised:
+            check_sweeps_fit(denoised, traces.signals)
+        data = traces.signals.sweeps
+        options |= traces.options(options["size"])
+        several = options["classes"] > 1 or traces.signals.channel_axis is not None
+        options["start"] = read_start(start, several=several) if start else None
     options["noise"] = int(noise) if noise.isdecimal() else noise.lower()
     options["rotations"] = options["rotations"] if angles is None else angles
     with common.progress_bar() as progress:
@@ -124,47 +161,10 @@ def recover(
     if positions:
         from onepath.io.particles import write_positions
 
-        found = fit.locate(data, threads=options["threads"])
+        found = fit.locate(data, threads=threads)
         for output in positions:
             write_positions(found, names, output, binning=binning)
-
-
-def _images(
-    files: tuple[Path, ...],
-    key: str | None,
-    binning: int,
-    start: Path | None,
-    options: dict[str, Any],
-) -> tuple[list[Any], list[str]]:
-    """The images and their names. Sets the options that come from files."""
-    import numpy as np
-
-    from onepath.io.images import read_images
-
-    images, names, pixel_sizes = [], [], []
-    for file in files:
-        found = read_images(file, key=key)
-        pixel_sizes += [found.pixel_size] if found.pixel_size else []
-        for number, image in enumerate(found.images, 1):
-            images.append(
-                image if binning == 1 else op.mtd.binned(image, binning, threads=options["threads"])
-            )
-            names.append(str(file) if len(found.images) == 1 else f"{number:06}@{file}")
-    if options["pixel_size"] is None and pixel_sizes:
-        if max(pixel_sizes) > 1.01 * min(pixel_sizes):
-            raise ValueError(
-                f"the files' pixel sizes run from {min(pixel_sizes):g} to {max(pixel_sizes):g} Å; "
-                "if the headers are wrong, give --pixel-size"
-            )
-        options["pixel_size"] = pixel_sizes[0]
-    if options["pixel_size"] is not None:
-        options["pixel_size"] *= binning
-    starts = read_images(start).images if start else [None]
-    if len(starts) > 1:
-        raise ValueError(f"--start takes one image, but {start} has {len(starts)}")
-    options["start"] = starts[0]
-    if binning > 1 and all(min(np.subtract(image.shape, options["size"])) < 0 for image in images):
-        raise ValueError(
-            f"after --bin {binning} no image is as large as --size, which counts binned pixels"
-        )
-    return images, names
+    if events:
+        traces.save_events(fit, events, threads)
+    if denoised:
+        traces.save_denoised(fit, denoised, threads)

@@ -25,8 +25,8 @@ def write_records(path: Path, records: list[dict[str, Any]]) -> None:
 def write_columns(path: Path, columns: dict[str, Any]) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in zip(*_plain(columns).values(), strict=True))
+    writer.writerow(map(safe_cell, columns))
+    writer.writerows(map(safe_cell, row) for row in zip(*_plain(columns).values(), strict=True))
     with replacing(path) as file:
         file.write(text.getvalue().encode("utf-8-sig"))  # without the mark, Excel misreads β
 
@@ -43,8 +43,12 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _cell(value: Any) -> Any:
+def safe_cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     value = " ".join(value) if isinstance(value, list) else value
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value
+
+
+def heading(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
