@@ -105,6 +105,6 @@ class PatchClamp:
         return np.corrcoef(estimate, windows)[0, 1:].max()
 
     def share_found(self, found):
-        """Within 2.5 ms."""
-        missed = [mistakes(found.centres[found.recording == i], events, 50)[1] for i, events in enumerate(self.events)]
+        """Within 5 ms: a slow current's lowest sample may lie that far from its onset."""
+        missed = [mistakes(found.centres[found.recording == i], events, 100)[1] for i, events in enumerate(self.events)]
         return 1 - sum(missed) / sum(map(len, self.events))

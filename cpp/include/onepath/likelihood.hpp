@@ -34,7 +34,7 @@ struct GapBin {
 /// n[t] = Σ φ[i] n[t−1−i] + sigma · e[t] over i < p, with e white and Gaussian.
 ///
 /// In coloured noise, whitened neighbours overlap. That is counted exactly for one class with one
-/// fixed amplitude, at the least mean amplitude for one class with several, and not for classes.
+/// fixed amplitude, at the least mean amplitude if that is above 0.7, and otherwise not at all; nor is it if the bins of so short gaps have a share below 1%.
 struct Model {
   std::span<const double> signal;           ///< K × C × L
   double activity = 0;                      ///< λ: the geometric law has P(gap = g) = (1 − λ)^g λ

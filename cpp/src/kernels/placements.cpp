@@ -31,10 +31,10 @@ class Placements {
       : job_(job),
         model_(job.model),
         sums_(sums),
-        reach_(model_.size + model_.order),
+        reach_(model_.size + model_.paired),
         sites_(job.length + 2 * job.halo),
         core_end_(job.halo + job.length),
-        order_(model_.order),
+        order_(model_.paired),
         workspace_(job),
         weights_(workspace_.template take<W>()),
         suffixes_(workspace_.template take<W>()),
@@ -239,6 +239,7 @@ class Placements {
   void sum_windows(int k) {
     V* const weighted = copies_.weighted + k * workspace_.rows();
     V* const squared = copies_.squared + k * workspace_.rows();
+    const Index reach = model_.size + model_.order;
     const Index width = model_.size + 2 * job_.margin, channels = model_.channels;
     for (int c = 0; c < channels; ++c) {
       double* const window = sums_.window + (k * channels + c) * width * n;
@@ -249,21 +250,21 @@ class Placements {
       }
     }
 
-    for (Index r = 1; job_.any_missing && r <= reach_ + 4; ++r) {
+    for (Index r = 1; job_.any_missing && r <= reach + 4; ++r) {
       weighted[job_.halo - r] = weighted[core_end_ - 1 + r] = V{};
       squared[job_.halo - r] = squared[core_end_ - 1 + r] = V{};
     }
     const V* const unobserved = samples_.unobserved();
-    const Index lagged = (order_ + 1) * channels;
-    samples_.for_unobserved_runs(job_.halo, core_end_ + reach_ - 1, [&](Index begin, Index end) {
+    const Index lagged = (model_.order + 1) * channels;
+    samples_.for_unobserved_runs(job_.halo, core_end_ + reach - 1, [&](Index begin, Index end) {
       for (Index i = 0; i < lagged + 2; ++i) {
         const V* const z = samples_.z(static_cast<int>(i % channels)) - i / channels;
         for (Index r = begin; r < end; ++r) {
           taps_[r - begin] = i < lagged ? unobserved[r] * z[r] : unobserved[r];
         }
-        double* const last = sums_.unobserved + ((i * model_.classes + k + 1) * reach_ - 1) * n;
-        correlate(taps_, end - begin, (i > lagged ? squared : weighted) + begin - (reach_ - 1),
-                  reach_, [last](Index j, V sum) { add_lanes(last - j * n, sum); });
+        double* const last = sums_.unobserved + ((i * model_.classes + k + 1) * reach - 1) * n;
+        correlate(taps_, end - begin, (i > lagged ? squared : weighted) + begin - (reach - 1),
+                  reach, [last](Index j, V sum) { add_lanes(last - j * n, sum); });
       }
     });
   }
@@ -271,7 +272,7 @@ class Placements {
   const PlacementJob<Real> job_;
   const PlacementModel<Real> model_;
   PlacementSums<Real>& sums_;
-  const Index reach_;  ///< the length of a whitened copy
+  const Index reach_;  ///< how far on a copy has no more effect on the weight of the next
   const Index sites_;
   const Index core_end_;
   const int order_;

@@ -24,7 +24,7 @@ class PlacementTerms {
   double peak;          ///< of the signal, in those units
   double largest_bias;  ///< in bits: how far a score lies from zero where the data is flat
   double pair_weight;   ///< the product of the amplitudes at which neighbours' overlaps count
-  std::vector<int> near_bins;  ///< the bin of each gap below the order
+  std::vector<int> near_bins;  ///< the bin of each gap at which overlaps count
 
  private:
   template <class Real>

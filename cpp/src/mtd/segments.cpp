@@ -207,7 +207,7 @@ void SegmentRunner::add_lane(const kernels::PlacementSums<Real>& sums, int lane,
     row[RowLayout::gaps] += copies;
   } else {
     add(RowLayout::gaps, layout_.variants, sums.gaps, 1);
-    for (int g = 0; g < order_; ++g)
+    for (int g = 0; g < std::ssize(terms_.near_bins); ++g)
       row[RowLayout::gaps + terms_.near_bins[g]] += of_lane(sums.near_gaps, g);
   }
   add(layout_.variants, layout_.overlaps, sums.variants, 1);

@@ -7,7 +7,7 @@ that fails is replaced by the EM step, which cannot.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -123,10 +123,10 @@ class Ascent:
         return self.estimate.problem.at(self.estimate.model.moved(step), self.estimate.prior)
 
 
-def race(starts: Iterable[Estimate]) -> Estimate:
+def race(starts: Iterable[Estimate], merit: Callable[[Estimate], float]) -> Estimate:
     runners = list(map(Ascent, starts))
     for places, budget in HEATS:
-        runners = sorted(runners[:places], key=lambda r: -r.run(passes=budget, tolerance=0.3).merit)
+        runners = sorted(runners[:places], key=lambda r: -merit(r.run(passes=budget, tolerance=0.3)))
     return runners[0].estimate
 
 

@@ -14,6 +14,8 @@ from onepath.mtd.smoothing import Values, at_edges, trend
 _NARROWEST_DRIFT = 2
 #: A line that keeps less than this share of its power once the copies are gone was made by them.
 _LEAST_KEPT = 0.3
+#: Mains keeps its phase for hundreds of cycles, and a heart for about ten.
+_STEADY_CYCLES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,8 @@ class Background:
         envelopes = np.zeros_like(self.envelopes)
         for index, means in enumerate(self.envelopes + lacking):
             if self.frequencies[index] > 0:
-                found = trend(means, self.weights, max(narrowest, 0.7), 1)
+                steady = _STEADY_CYCLES / (self.cell * self.frequencies[index])
+                found = trend(means, self.weights, max(narrowest, 0.7), 1, steady=steady)
             else:
                 level = self.weights @ means.real / self.weights.sum()
                 found = trend(means.real - level, self.weights, max(narrowest, _NARROWEST_DRIFT), 2)

@@ -32,7 +32,7 @@ def with_classes(
     best = halves.trained(estimate)
     while len(best.model.signal) < classes:
         problem = best.problem
-        trial = race([problem.at(model, Prior.vague(model)) for model in _starts(best, rng)])
+        trial = race([problem.at(model, Prior.vague(model)) for model in _starts(best, rng)], lambda each: each.merit)
         trial = with_best_shift(trial, passes=18, tolerance=0.3)
         gain = halves.gain(best.model, trial.model)
         if gain < _LEAST_GAIN + estimate.rounding or not _are_distinct(trial):

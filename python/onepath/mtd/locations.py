@@ -99,10 +99,9 @@ def _copies_within(
     )
     whitened = model.whitened_signal
     reach = whitened.shape[-1]
-    tolerance = max(
-        tolerance_of(sum(np.correlate(row, row, "full") for row in shape)[reach - 1 :], size)
-        for shape in whitened
-    )
+    shapes = (*whitened, *(model.signal / model.noise.sigma.diagonal()[:, None]))
+    overlaps = (np.sum([np.correlate(row, row, "full") for row in shape], 0) for shape in shapes)
+    tolerance = max(tolerance_of(each[len(each) // 2 :], size) for each in overlaps)
     centres, probability = _modes(by_peak.sum(axis=0), tolerance, threshold)
     own = (centres + first >= begin) & (centres + first < begin + _CHUNK)
     centres, probability = centres[own], probability[own]

@@ -16,6 +16,9 @@ from onepath.mtd.passes import Passes, Sums
 from onepath.mtd.prior import Prior, learn_prior
 from onepath.mtd.residuals import complete_information, residuals, score
 
+#: Real copies lose at least this share of their gain when turned over, unless they are sinusoids.
+_ODD_SHARE = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -56,6 +59,18 @@ class Estimate:
         """Compares estimates whose priors differ. The price of freedom is twice AIC's, since a fit
         to noise chooses its positions as well as its signal."""
         return float(self.sums.log_likelihood - 2 * self.prior.freedom)
+
+    @cached_property
+    def odd_merit(self) -> float:
+        """The gain over noise alone, as far as it is lost when the signal is turned upside down.
+
+        Copies can stand in for colour that the noise model lacks, but that works for either sign.
+        """
+        model, passes = self.model, self.problem.passes
+        mirrored = replace(model, signal=-model.signal, baseline=2 * passes.mean - model.baseline)
+        odd = self.sums.log_likelihood - passes.expect(mirrored).log_likelihood
+        gain = self.sums.log_likelihood - passes.log_likelihood_of_noise
+        return float(self.merit - max(gain - _ODD_SHARE**-1 * odd, 0))
 
     @property
     def rounding(self) -> float:

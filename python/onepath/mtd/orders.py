@@ -10,15 +10,21 @@ from onepath.mtd.objective import Estimate
 from onepath.mtd.passes import Passes
 from onepath.mtd.residuals import residuals
 
-HIGHEST_ORDER = 8
+#: A search uses up to the first order. A long waveform is sampled finely, and its noise may then
+#: need the second, which is taken if it lowers the innovations by this share.
+_SEARCH_ORDER, _HIGHEST_ORDER, _LEAST_SHARE = 8, 32, 0.01
 #: Each lag has a coefficient for each pair of channels.
 _MOST_COEFFICIENTS = 2048
 
 
-def affordable_order(passes: Passes, size: int) -> int:
+def highest_order(size: int) -> int:
+    return _HIGHEST_ORDER if size >= 2 * _HIGHEST_ORDER else _SEARCH_ORDER
+
+
+def affordable_order(passes: Passes, size: int, highest: int = _SEARCH_ORDER) -> int:
     """The highest order to try. A missing sample costs as many more as the order."""
     present = passes.with_memory(0).observed
-    for order in _orders_up_to(min(size, HIGHEST_ORDER))[:0:-1]:
+    for order in _orders_up_to(min(size, highest))[:0:-1]:
         coefficients = order * len(passes.recording) ** 2
         if coefficients > _MOST_COEFFICIENTS:
             continue
@@ -54,6 +60,22 @@ def with_needed_order(estimate: Estimate) -> Estimate:
     if noise.order <= model.noise.order:
         return estimate
     return problem.at(replace(model, noise=noise), estimate.prior)
+
+
+def with_long_memory(estimate: Estimate) -> Estimate:
+    """Go past the search's order, on passes with more memory, if that pays well."""
+    model, passes = estimate.model, estimate.problem.passes
+    if model.noise.order < _SEARCH_ORDER or highest_order(model.size) == _SEARCH_ORDER:
+        return estimate
+    order = affordable_order(passes, model.size, _HIGHEST_ORDER)
+    if order <= model.noise.order:
+        return estimate
+    problem = replace(estimate.problem, passes=passes.with_memory(order))
+    noises = _residual_noises(problem.at(replace(model, noise=model.noise.padded(order)), estimate.prior))
+    gain = (noises[_SEARCH_ORDER].log_volume - noises[order].log_volume) / model.noise.channels
+    if gain < _LEAST_SHARE + noises[order].phi.size / passes.observed:
+        return estimate
+    return problem.at(replace(model, noise=noises[order]), estimate.prior)
 
 
 def _spurious_gain(estimate: Estimate) -> float:

@@ -12,7 +12,7 @@ from onepath.mtd.information import block_scores
 from onepath.mtd.model import Known, Model
 from onepath.mtd.objective import Estimate, Problem
 from onepath.mtd.options import Options
-from onepath.mtd.orders import with_lowest_order, with_needed_order
+from onepath.mtd.orders import with_long_memory, with_lowest_order, with_needed_order
 from onepath.mtd.passes import Passes
 from onepath.mtd.preparation import Channel, refitted, usable_part
 from onepath.mtd.prior import Prior
@@ -22,7 +22,7 @@ from onepath.mtd.starts import from_template, starts
 from onepath.mtd.variety import Halves, with_amplitudes, with_gaps
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 
-_GROWTH = 8
+_GROWTH, _ENOUGH_COPIES = 8, 1000
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Search:
             passes = self.whole if samples == self._samples else self._part(samples, 0)
             estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
             if level == 0:
-                estimate = self._settle_choices(estimate, detected=detected)
+                estimate = self._settle_choices(estimate, searched if detected else 0)
             elif self.options.noise_order is None:
                 estimate = with_needed_order(estimate)
             estimate = Ascent(estimate).run(passes=budget, tolerance=0.1)
@@ -107,7 +107,7 @@ class Search:
         runners = [problem.at(model, Prior.vague(model)) for model in self._starts(problem.passes)]
         if earlier is not None:
             runners.append(problem.at(earlier.model, earlier.prior))
-        best = race(runners)
+        best = race(runners, lambda each: each.odd_merit)
         return with_best_shift(best, passes=18, tolerance=0.3) if self.template is None else best
 
     def _starts(self, passes: Passes) -> Iterator[Model]:
@@ -118,35 +118,39 @@ class Search:
             model = from_template(passes, self.template.mean(axis=0), 0.1, white=white)
             yield with_signals(model, self.template, np.ones(len(self.template)))
 
-    def _settle_choices(self, estimate: Estimate, *, detected: bool) -> Estimate:
-        """Settle what is discrete: the noise order, the window, the laws and the classes."""
-        options, effort = self.options, {"passes": 40, "tolerance": 0.2}
-        estimate = Ascent(estimate).run(**effort)
-        if options.noise_order is None:
-            estimate = with_lowest_order(estimate, **effort)
-        movable = detected and self.template is None
+    def _settle_choices(self, estimate: Estimate, searched: int) -> Estimate:
+        """Settle what is discrete: the noise order, the window, the laws and the classes.
+
+        `searched` samples were enough to detect the waveform; 0 if none were.
+        """
+        options, choose_order = self.options, self.options.noise_order is None
+        estimate = Ascent(estimate).run(passes=40, tolerance=0.2)
+        if choose_order:
+            estimate = with_lowest_order(estimate, passes=40, tolerance=0.2)
+        movable = searched and self.template is None
         if movable:
-            estimate = with_best_shift(estimate, **effort)
-        if (
-            movable
-            and options.classes == 1
-            and options.activity is None
-            and not estimate.model.gaps.learned
-        ):
-            estimate = with_best_size(estimate, **effort)
+            estimate = with_best_shift(estimate, passes=40, tolerance=0.2)
+        # Where copies are clear, a few thousand settle every choice.
+        samples = estimate.problem.passes.recording.samples // 2
+        enough = _ENOUGH_COPIES / (estimate.sums.information_share * float(estimate.sums.copies) + 1)
+        halves = self._halves(min(max(searched, int(enough * samples)), samples)) if searched else None
+        if halves and movable and options.activity is None:
+            estimate = _adopted(estimate, with_best_size(halves.trained(estimate), passes=20, tolerance=0.3))
 
         plain = estimate
-        halves = self._halves(estimate.problem.passes.recording.samples // 2) if detected else None
-        for choice, enriched in ((options.amplitudes, with_amplitudes), (options.gaps, with_gaps)):
-            if choice == "learned" or (choice == "auto" and halves):
-                estimate = enriched(estimate, halves if choice == "auto" else None)
-            if enriched is with_amplitudes and options.classes > 1 and halves:
-                found = with_classes(estimate, options.classes, halves, self.rng)
-                estimate = Ascent(estimate.problem.at(found.model, found.prior)).run(**effort)
-        if estimate is not plain and options.noise_order is None:
-            estimate = with_lowest_order(estimate, **effort)
+        if options.amplitudes == "learned" or (options.amplitudes == "auto" and halves):
+            estimate = with_amplitudes(estimate, halves if options.amplitudes == "auto" else None)
+        if options.classes > 1 and halves:
+            estimate = _adopted(estimate, with_classes(estimate, options.classes, halves, self.rng))
+        if options.gaps == "learned" or (options.gaps == "auto" and halves):
+            estimate = with_gaps(estimate, halves if options.gaps == "auto" else None)
+        if estimate is not plain and choose_order:
+            estimate = with_lowest_order(estimate, passes=40, tolerance=0.2)
         if estimate is not plain and movable:
-            estimate = with_best_shift(estimate, **effort)
+            estimate = with_best_shift(estimate, passes=12, tolerance=0.5)
+        if searched and choose_order:
+            estimate = with_long_memory(estimate)
+            self.whole = self.whole.with_memory(estimate.problem.passes.memory)
         return estimate
 
     def _clean_again(self, estimate: Estimate) -> bool:
@@ -172,6 +176,13 @@ class Search:
         begins = [(2 * i + parity) * self._samples // (2 * count) for i in range(count)]
         spans = [(begin, begin + max(samples // count, 1)) for begin in begins]
         return self.whole.over(self.whole.recording.select(spans))
+
+
+def _adopted(estimate: Estimate, found: Estimate) -> Estimate:
+    """What was found on part of the data, climbed on the estimate's, if it has another shape."""
+    if found.model.signal.shape == estimate.model.signal.shape:
+        return estimate
+    return Ascent(estimate.problem.at(found.model, found.prior)).run(passes=20, tolerance=0.3)
 
 
 def _with_noise_sd(estimate: Estimate, sd: Floats) -> Estimate:

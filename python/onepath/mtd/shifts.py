@@ -1,6 +1,6 @@
 """Moves of the window. The usual wrong optimum is the right waveform, shifted and cut off."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -34,31 +34,38 @@ def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Est
 
 def with_best_size(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
     """Drop empty ends. They add noise, and keep copies further apart than they are."""
-    first = estimate
+
+    def best_of(signals: Iterable[Floats]) -> Iterator[Estimate]:
+        trials = (Ascent(_resized(estimate, signal)) for signal in signals)
+        climbed = (trial.run(passes=passes, tolerance=tolerance) for trial in trials)
+        bar = estimate.merit + _LEAST_GAIN + estimate.rounding
+        return iter(sorted((each for each in climbed if each.merit > bar), key=lambda each: -each.merit))
+
+    first, least = estimate, max(estimate.model.noise.order, 2)
     for _ in range(_MOST_MOVES):
-        size, best = estimate.model.size, estimate
-        energy = _energy(estimate, estimate.model.signal)
-        windows = {_shortest(energy, 1 - lost) for lost in _TRIMMED}
-        for begin, end in sorted(windows):
-            least = 0.85 * size if estimate is first else size - 1
-            if max(estimate.model.noise.order, 2) <= end - begin <= least:
-                trial = _resized(estimate, estimate.model.signal[..., begin:end])
-                trial = Ascent(trial).run(passes=passes, tolerance=tolerance)
-                best = max(best, trial, key=lambda each: each.merit)
-        if best.merit < estimate.merit + 2 * _LEAST_GAIN + estimate.rounding:
+        size, signal = estimate.model.size, estimate.model.signal
+        energy = _energy(estimate, _averages(estimate)[..., size : 2 * size])
+        most = 0.85 * size if estimate is first else size - 1 - size // 32
+        windows = sorted({_shortest(energy, 1 - lost) for lost in _TRIMMED})
+        trials = best_of(signal[..., b:e] for b, e in windows if least <= e - b <= most)
+        if (trial := next(trials, None)) is None:
             break
-        estimate = with_best_shift(best, passes=passes, tolerance=tolerance)
+        estimate = with_best_shift(trial, passes=passes, tolerance=tolerance)
 
     # A faint end may have gone with the empty ones.
     while (size := estimate.model.size) < first.model.size:
         around, more = extended(estimate), min(size // 16 + 1, first.model.size - size)
-        trials = (_resized(estimate, around[..., b : b + size + more]) for b in (size - more, size))
-        climbed = (Ascent(trial).run(passes=passes, tolerance=tolerance) for trial in trials)
-        best = max(climbed, key=lambda each: each.merit)
-        if best.merit < estimate.merit + _LEAST_GAIN + estimate.rounding:
+        trials = best_of(around[..., b : b + size + more] for b in (size - more, size))
+        if (trial := next(trials, None)) is None:
             break
-        estimate = best
-    return estimate
+        estimate = trial
+    if estimate.model.size == first.model.size:
+        return first
+    # In strongly coloured or loud noise, the likelihood does not miss what the eye would.
+    energy, size = _energy(estimate, extended(estimate)), estimate.model.size
+    reach = min(size, first.model.size - size) // 2 + 1
+    beside = energy[size - reach : size].sum() + energy[2 * size : 2 * size + reach].sum()
+    return estimate if beside < _TRIMMED[1] * energy[size : 2 * size].sum() else first
 
 
 def needed_size(estimate: Estimate) -> int | None:
@@ -79,6 +86,13 @@ def needed_size(estimate: Estimate) -> int | None:
 
 def extended(estimate: Estimate) -> Floats:
     """The signal, continued for its own length to each side by what lies there unexplained."""
+    around, size = _averages(estimate), estimate.model.size
+    around[..., size : 2 * size] = estimate.model.signal
+    return around
+
+
+def _averages(estimate: Estimate) -> Floats:
+    """The mean of the data at the copies and a size to each side, less their expected neighbours."""
     model, size = estimate.model, estimate.model.size
     sums = estimate.problem.passes.expect(model, margin=size)
     weights, squares = (
@@ -88,9 +102,8 @@ def extended(estimate: Estimate) -> Floats:
     starts = model.gaps.probabilities(model.activity, size)
     after = np.array([np.convolve(starts, channel)[:size] for channel in neighbour])
     before = np.array([np.convolve(starts[::-1], channel)[-size:] for channel in neighbour])
-    sides = (sums.window[..., :size] - weights * before, sums.window[..., -size:] - weights * after)
-    before, after = (side / np.maximum(squares, 1e-300) for side in sides)
-    return np.concatenate((before, model.signal, after), axis=-1)
+    neighbours = np.concatenate((before, 0 * after, after), axis=-1)
+    return np.asarray((sums.window - weights * neighbours) / np.maximum(squares, 1e-300))
 
 
 def _resized(estimate: Estimate, signal: Floats) -> Estimate:

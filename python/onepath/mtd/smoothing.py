@@ -16,10 +16,11 @@ _LEAST_GAIN = 25
 _WIDEST = 1024
 
 
-def trend(means: Values, weights: Floats, narrowest: float, run: int) -> Values | None:
+def trend(means: Values, weights: Floats, narrowest: float, run: int, *, steady: float = 0) -> Values | None:
     """A trend in each stretch of cells with weight, or None if zero predicts as well.
 
     Cells are left out `run` at a time, since neighbours share the copies that lie astride them.
+    None too if trends at least `steady` cells wide fall well short of the best.
     """
     left_out = np.arange(len(means)) // run % 2 == 1
     errors: dict[float | None, float] = {None: float(weights @ np.abs(means) ** 2)}
@@ -31,6 +32,9 @@ def trend(means: Values, weights: Floats, narrowest: float, run: int) -> Values 
         errors[width] = float(weights @ np.abs(means - np.where(~left_out, *fits)) ** 2)
     best = min(errors, key=lambda width: errors[width])
     if best is None or errors[None] <= errors[best] * (1 + _LEAST_GAIN / np.count_nonzero(weights)):
+        return None
+    steadiest = min(error for width, error in errors.items() if width and width >= steady)
+    if steadiest - errors[best] > 0.15 * (errors[None] - errors[best]):
         return None
     return _smoothed(means, weights, weights > 0, best)
 

@@ -9,7 +9,7 @@ from onepath._arguments import Floats
 from onepath._traces import Trace
 from onepath.mtd.model import Known
 from onepath.mtd.options import Options
-from onepath.mtd.orders import HIGHEST_ORDER, affordable_order
+from onepath.mtd.orders import affordable_order, highest_order
 from onepath.mtd.passes import Passes
 from onepath.mtd.preparation import Channel, Cleaning, UnusableChannelError, prepared, usable_part
 from onepath.mtd.progress import Progress
@@ -32,7 +32,7 @@ def recover_waveform(
     """`channels` has the traces of each, and `template` is (classes, channels, size)."""
     (size,), order = options.shape, options.noise_order
     _check_limits(size, len(channels), options.classes)
-    gap = size + (HIGHEST_ORDER if order is None else order)
+    gap = size + (highest_order(size) if order is None else order)
 
     def attempt(cleaning: Cleaning) -> tuple[Outcome, list[int]]:
         usable = _usable(channels, gap, size, cleaning, threads)
