@@ -114,6 +114,39 @@ def micrograph(
     return truth, with_copies(sigma * draw(rng, shape), anchors, truth), anchors
 
 
+def mixture(
+    seed, shapes, shares, *, side=500, sigma=1.0, coverage=0.3, noise="white", turning=False
+):
+    """An image of several shapes, and each copy's anchor, class and angle."""
+    rng, shapes = np.random.default_rng(seed), np.asarray(shapes)
+    anchors = PLACEMENTS["hard-core"](rng, (side, side), shapes.shape[1:], coverage)
+    labels = rng.choice(len(shapes), len(anchors), p=shares)
+    angles, copies = rng.uniform(0, 360, len(anchors)) * turning, shapes[labels]
+    if turning:
+        copies = np.array(list(map(turned, copies, angles)))
+    image = with_copies(sigma * NOISES[noise](rng, (side, side)), anchors, copies)
+    return image, anchors, labels, angles
+
+
+def smooth_motif(rng, side=12):
+    """Of rms 1, and fit for turning: smooth, and faint beyond the disc."""
+    values = ndimage.gaussian_filter(np.pad(rng.standard_normal((side - 6,) * 2), 3), 0.9)
+    return values / np.sqrt(np.mean(values**2))
+
+
+def similar(rng, shape, correlation):
+    other = motif(rng, shape.shape)
+    other -= shape * np.vdot(shape, other) / np.vdot(shape, shape)
+    return correlation * shape + np.sqrt((1 - correlation**2) / np.mean(other**2)) * other
+
+
+def matched(estimates, truths, error=cases.error):
+    """For each truth, the index of its own estimate and the error of that."""
+    errors = np.array([[error(estimate, truth) for estimate in estimates] for truth in truths])
+    rows, own = optimize.linear_sum_assignment(errors)
+    return own, errors[rows, own]
+
+
 def windows(image, anchors, size):
     return sliding_window_view(image, size)[tuple(anchors.T)]
 

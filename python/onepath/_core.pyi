@@ -39,7 +39,7 @@ class HardCore:
 
 def sample_copies(
     pixels: NDArray[np.float32],
-    model: tuple[_Floats, _Floats, _Floats, _Floats, float],
+    model: tuple[_Floats, _Floats, _Floats, _Floats, float, _Floats],
     baseline: float,
     chain: HardCore,
     sweeps: int,

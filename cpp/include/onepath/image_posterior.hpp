@@ -20,7 +20,7 @@ struct Image {
 };
 
 /// image = baseline + copies + noise, where whitener ∗ noise is white with variance 1. A copy is
-/// any one of the variants, with equal chance.
+/// of one of C classes, and is any one of that class's K / C variants with equal chance.
 ///
 /// With p the order, the whitener is (p + 1) × (2p + 1), and its entry (0, p) takes the pixel
 /// itself. A pixel is *observed* if all that the whitener takes are present. A copy may cover
@@ -35,9 +35,13 @@ struct ImageModel {
   std::span<const double> overlaps;
   double activity = 0;
   double baseline = 0;
+  /// C, positive and with a sum of 1. The variants come class by class. Empty means one class.
+  std::span<const double> shares = {};
 
   Shape support() const { return {size.rows + order, size.columns + 2 * order}; }
   std::int64_t variant_count() const { return std::ssize(variants) / size.area(); }
+  std::int64_t class_count() const { return shares.empty() ? 1 : std::ssize(shares); }
+  std::int64_t variants_per_class() const { return variant_count() / class_count(); }
 };
 
 Shape sites_around(Shape image, Shape size);
@@ -60,6 +64,7 @@ struct ImageSums {
   std::vector<std::int64_t> variants;
   std::vector<Site> history;
   SweepSums sweep;
+  double surprise = 0;  ///< −Σ ln P(the class that was drawn | the anchor)
   double observed = 0;
   double residual = 0;               ///< Σ n over the observed pixels, as are all below
   double power = 0;                  ///< Σ n²
@@ -67,8 +72,8 @@ struct ImageSums {
   std::vector<double> lagged;        ///< Σ e[t] n[t − lag], for each entry of the whitener
   std::vector<double> gram;          ///< the mean of n[t − lag] n[t − lag′], over a sample of the t
   std::vector<double> windows;       ///< K × support(): Σ e under the copies of each variant
-  std::vector<double> seen;          ///< support(): how many copies have each pixel observed
-  std::vector<double> surroundings;  ///< (size + 2 · margin): Σ n around the copies
+  std::vector<double> seen;          ///< C × support(): how many copies have each pixel observed
+  std::vector<double> surroundings;  ///< C × (size + 2 · margin): Σ n around the copies
 };
 
 /// whitener ∗ (image − baseline), and NaN where a pixel is not observed. Needs no copies in the

@@ -76,7 +76,9 @@ void image_filter(const ImageFilter& job) {
                                     n + job.tap_columns - 1);
       for (Index k = 0; k < job.filters; ++k) {
         V* const out = outputs + k * block_rows;
-        for (int r = 0; r < block_rows; ++r) out[r] = broadcast(whole ? job.biases[k] : 0);
+        const float bias =
+            (whole ? job.biases[k] : 0) + (job.log2_weights ? job.log2_weights[k] : 0);
+        for (int r = 0; r < block_rows; ++r) out[r] = broadcast(bias);
         add_correlation(job, job.source + first, job.taps + k * area, out);
         if (!whole) add_correlation(job, job.presence + first, job.presence_taps + k * area, out);
       }
@@ -112,7 +114,8 @@ void image_variant_weights(const float* innovations, const float* observed, Inde
     }
     const auto exists =
         lane_indices<std::int32_t>() < static_cast<std::int32_t>(variants.count - k);
-    const V scores = exists ? 1.44269504f * (matches - energies / 2) : -__builtin_inff();
+    const V bits = 1.44269504f * (matches - energies / 2) + load(variants.log2_weights + k);
+    const V scores = exists ? bits : -__builtin_inff();
     store(weights + k, scores);
     peak = larger(peak, scores);
   }

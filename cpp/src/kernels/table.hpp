@@ -137,6 +137,7 @@ inline constexpr int filter_rows = 12;
 
 /// out[t] = log₂ mean_k 2^y_k[t], with y_k[t] = Σ_j taps[k][j] · source[t + j] + biases[k].
 /// Where a `presence` is zero, Σ_j presence_taps[k][j] · presence[t + j] replaces the bias.
+/// Any `log2_weights` are added to the y_k everywhere.
 struct ImageFilter {
   const float* source;
   float* out;
@@ -144,6 +145,7 @@ struct ImageFilter {
   const float* biases;
   const float* presence = nullptr;
   const float* presence_taps = nullptr;
+  const float* log2_weights = nullptr;
   Index pitch = 0, rows = 0, columns = 0;
   Index tap_rows = 0, tap_columns = 0, filters = 0;
   void* workspace = nullptr;  ///< filters · filter_rows vectors
@@ -158,6 +160,7 @@ struct Window {
 /// Whitened variants, with pixel j of variant k at taps[j · pitch + k]. The pitch is whole vectors.
 struct Variants {
   const float* taps;
+  const float* log2_weights;
   Index pitch, count, rows, columns;
 };
 
@@ -170,7 +173,7 @@ struct ImageTable {
   void (*filter)(const ImageFilter&);
   /// Replaces NaN by zero, and marks with 1 or 0 where the innovations had none.
   void (*fill_missing)(float* residual, float* innovations, float* observed, Index count);
-  /// The variants' likelihoods at one site, relative to the largest.
+  /// The variants' weighted likelihoods at one site, relative to the largest.
   void (*variant_weights)(const float* innovations, const float* observed, Index pitch,
                           const Variants&, float* weights);
   void (*subtract)(float* plane, Index pitch, Window);

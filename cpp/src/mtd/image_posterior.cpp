@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <limits>
 #include <numbers>
@@ -112,13 +113,30 @@ Site first_pixel(const ImageModel& model) {
   return {1 - model.size.rows, 1 - model.size.columns - model.order};
 }
 
+/// A variant's chance, over what it would be if all were equally likely.
+double weight_of(const ImageModel& model, std::int64_t variant) {
+  if (model.shares.empty()) return 1;
+  return model.shares[variant / model.variants_per_class()] *
+         static_cast<double>(model.class_count());
+}
+
+/// Padded to whole vectors.
+Floats log2_weights(const ImageModel& model) {
+  Floats bits(round_up(model.variant_count(), max_lanes));
+  for (std::int64_t k = 0; k < model.variant_count(); ++k) {
+    bits[k] = static_cast<float>(std::log2(weight_of(model, k)));
+  }
+  return bits;
+}
+
 /// The mean whitened variant, scaled so that its products are in bits. Empty in white noise.
 Floats mean_form(const ImageModel& model) {
   if (model.order == 0) return {};
   Floats form(model.support().area());
   const double gain = std::sqrt(log2e) / static_cast<double>(model.variant_count());
-  for (std::size_t i = 0; i < model.whitened.size(); ++i) {
-    form[i % form.size()] += static_cast<float>(gain * model.whitened[i]);
+  for (std::int64_t k = 0, i = 0; k < model.variant_count(); ++k) {
+    const double weight = gain * weight_of(model, k);
+    for (float& value : form) value += static_cast<float>(weight * model.whitened[i++]);
   }
   return form;
 }
@@ -134,38 +152,50 @@ void score_sites(Planes& planes, const ImageModel& model, Shape sites) {
     biases[i / area] += costs[i];
   }
   const std::int64_t first = planes.at(first_pixel(model));
+  const Floats weights = log2_weights(model);
   planes.filter({.source = planes.innovations + first,
                  .out = planes.ratios,
                  .taps = taps.data(),
                  .biases = biases.data(),
                  .presence = planes.observed + first,
-                 .presence_taps = costs.data()},
+                 .presence_taps = costs.data(),
+                 .log2_weights = weights.data()},
                 sites, model.support(), model.variant_count());
 }
 
 /// In an empty lattice a poor match could come first, and keep a clear copy out for many sweeps.
 void admit_best_first(HardCore& chain, SiteWeights weights, const ImageModel& model) {
-  const double energy =
-      std::inner_product(model.whitened.begin(), model.whitened.end(), model.whitened.begin(), 0.0);
-  const double usual_bits = log2e * energy / 2 / static_cast<double>(model.variant_count());
-  if (usual_bits < 30) return;
-  for (const double share : {0.95, 0.8, 0.4}) {
-    weights.handicap = share * usual_bits;
+  std::vector<double> handicaps;
+  const std::int64_t length = std::ssize(model.whitened) / model.class_count();
+  for (auto forms = model.whitened.begin(); forms != model.whitened.end(); forms += length) {
+    const double energy = std::inner_product(forms, forms + length, forms, 0.0);
+    const double usual_bits = log2e * energy / 2 / static_cast<double>(model.variants_per_class());
+    if (usual_bits < 30) continue;
+    for (const double share : {0.95, 0.8, 0.4}) handicaps.push_back(share * usual_bits);
+  }
+  std::ranges::sort(handicaps, std::greater{});
+  for (const double handicap : handicaps) {
+    weights.handicap = handicap;
     chain.sweep(weights);
   }
 }
 
-std::vector<std::int64_t> draw_variants(const Planes& planes, const ImageModel& model,
-                                        const HardCore& chain, std::span<const Site> anchors) {
-  std::vector<std::int64_t> drawn(anchors.size());
+void draw_variants(const Planes& planes, const ImageModel& model, const HardCore& chain,
+                   ImageSums& sums) {
+  const auto& anchors = sums.anchors;
+  auto& drawn = sums.variants;
+  drawn.resize(anchors.size());
   const std::int64_t count = model.variant_count(), pitch = round_up(count, max_lanes);
-  if (count == 1) return drawn;
+  if (count == 1) return;
   const Shape support = model.support();
   Floats taps(support.area() * pitch), weights(pitch);
   for (std::int64_t i = 0; i < std::ssize(model.whitened); ++i) {
     taps[i % support.area() * pitch + i / support.area()] = static_cast<float>(model.whitened[i]);
   }
-  const kernels::Variants variants{taps.data(), pitch, count, support.rows, support.columns};
+  const Floats bits = log2_weights(model);
+  const std::int64_t each = model.variants_per_class();
+  const kernels::Variants variants{taps.data(), bits.data(),  pitch,
+                                   count,       support.rows, support.columns};
   const Floats uniforms = chain.uniforms(std::ssize(anchors));
   for (std::size_t i = 0; i < anchors.size(); ++i) {
     const std::int64_t first = planes.at({anchors[i].row, anchors[i].column - model.order});
@@ -175,8 +205,11 @@ std::vector<std::int64_t> draw_variants(const Planes& planes, const ImageModel& 
     const float target = uniforms[i] * weights[count - 1];
     drawn[i] = std::count_if(weights.begin(), weights.begin() + count - 1,
                              [=](float sum) { return sum < target; });
+    if (each == count) continue;
+    const std::int64_t begin = drawn[i] / each * each;
+    const float own = weights[begin + each - 1] - (begin > 0 ? weights[begin - 1] : 0);
+    sums.surprise -= std::log(std::max(own / weights[count - 1], 1e-9f));
   }
-  return drawn;
 }
 
 void add_noise_sums(Planes& planes, int order, ImageSums& sums) {
@@ -233,6 +266,9 @@ void check(const Image& image, const ImageModel& model, const HardCore& chain,
   require(count >= 1 && std::ssize(model.variants) == count * size.area() &&
               std::ssize(model.whitened) == count * support.area(),
           "there must be a whitened form for each variant");
+  require(count % model.class_count() == 0 &&
+              std::ranges::all_of(model.shares, [](double share) { return share > 0; }),
+          "each class must have a positive share, and as many variants as the others");
   require(chain.sites() == sites && chain.size() == size, "the chain is one of another image");
   require(options.sweeps >= 0 && options.margin.rows >= 0 && options.margin.columns >= 0,
           "the sweeps and the margin must not be negative");
@@ -294,7 +330,7 @@ ImageSums sample_copies(const Image& image, const ImageModel& model, HardCore& c
   sums.anchors = anchors();
   const std::int64_t count = model.variant_count();
   Windows variants(count, size, model.variants), whitened(count, support, model.whitened);
-  sums.variants = draw_variants(planes, model, chain, sums.anchors);
+  draw_variants(planes, model, chain, sums);
 
   const auto& images = kernel_table().images;
   const auto for_each_copy = [&](auto visit) {
@@ -307,17 +343,19 @@ ImageSums sample_copies(const Image& image, const ImageModel& model, HardCore& c
   });
   add_noise_sums(planes, model.order, sums);
 
-  Windows windows(count, support), seen(1, support);
-  Windows around(margin.area() > 0,
+  const std::int64_t classes = model.class_count(), each = model.variants_per_class();
+  Windows windows(count, support), seen(classes, support);
+  Windows around(margin.area() > 0 ? classes : 0,
                  {size.rows + 2 * margin.rows, size.columns + 2 * margin.columns});
   for_each_copy([&](std::int64_t first, std::int64_t variant) {
     const auto gather = [&](const float* plane, std::int64_t from, kernels::Window target) {
       images.gather(plane + from, planes.observed + from, planes.pitch(), target);
     };
     gather(planes.innovations, first - model.order, windows[variant]);
-    gather(planes.observed, first - model.order, seen[0]);
+    gather(planes.observed, first - model.order, seen[variant / each]);
     if (margin.area() > 0)
-      gather(planes.residual, first - margin.rows * planes.pitch() - margin.columns, around[0]);
+      gather(planes.residual, first - margin.rows * planes.pitch() - margin.columns,
+             around[variant / each]);
   });
   sums.windows = windows.unpadded();
   sums.seen = seen.unpadded();

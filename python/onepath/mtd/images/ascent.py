@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from onepath.mtd.images.noise import FLOOR, ImageNoise
 from onepath.mtd.images.passes import Filters, added, new_chain
 from onepath.mtd.images.steps import Draw
 from onepath.mtd.images.tiles import Tile
-from onepath.mtd.images.variants import Variants
+from onepath.mtd.images.variants import Variants, unstacked
 from onepath.mtd.model import Known, Model
 
 _FIRST_SWEEPS = 3
@@ -63,7 +64,7 @@ class Ascent:
         self.model = setting.known.imposed_on(
             replace(model, signal=model.signal * setting.variants.support)
         )
-        self.prior = np.full(size, _VAGUE) if prior is None else prior
+        self.prior = np.full(model.signal.shape, _VAGUE) if prior is None else prior
         self.baselines = np.full(len(tiles), self.model.baseline)
         self._chains = [new_chain(tile.pixels, size, core_seed(rng)) for tile in tiles]
         self._highest_activity = lattice.rough_activity(0.9, size)
@@ -77,6 +78,22 @@ class Ascent:
     ) -> "Ascent":
         model = replace(self.model, **changes)  # type: ignore[arg-type]
         return Ascent(self.setting, tiles or self.tiles, model, rng, prior=self.prior)
+
+    def with_classes(
+        self, signals: Floats, shares: Floats, rng: np.random.Generator, **changes: object
+    ) -> "Ascent":
+        """A fresh climb. The shares are relative to the present ones, and may add to the activity."""
+        model = replace(
+            self.model,
+            signal=unstacked(signals),
+            shares=shares / shares.sum(),
+            activity=self.model.activity * float(shares.sum()),
+        )
+        return Ascent(self.setting, self.tiles, replace(model, **changes), rng)  # type: ignore[arg-type]
+
+    @property
+    def classes(self) -> int:
+        return len(self.model.shares)
 
     def look(
         self, mapper: Mapper = map, *, model: Model | None = None, margin: Size = (0, 0)
@@ -113,7 +130,7 @@ class Ascent:
         """Average ever longer stretches, until the halves of one agree within the error."""
         models: list[Model] = []
         # The fainter the copies, the more steps it takes to average the draws' own noise away.
-        share = self.run(1, mapper).draw.share
+        share = self.run(1, mapper).draw.share * self.draw.certainty
         rows, length = [], max(1, round(25 * math.sqrt(1 / share - 1)))
         if self.draw.filters.clarity < 0.1:  # the signal has faded away
             budget = 12
@@ -135,7 +152,7 @@ class Ascent:
             length = math.ceil(1.5 * length)
         self.model, self.smoothed = _mean_of(models[-kept:]), signals.mean(axis=0)
         density, noise_variance = np.mean(rows[-kept:], axis=0)
-        coverage = min(density * signals[0].size, 1)
+        coverage = min(density * math.prod(self.setting.variants.size), 1)
         return Average(
             self.model, variance, coverage, noise_variance, self.draw.sums.loudness, bool(settled)
         )
@@ -149,20 +166,25 @@ class Ascent:
         model, sums = self.model, draw.sums
         known, portion = self.setting.known, self.setting.portion
         if self._steps % _PRIOR_PERIOD == 2:
-            self.prior = draw.learned_prior(model.signal, self.prior, portion)
+            learned = partial(Draw.learned_prior, portion=portion)
+            self.prior = draw.for_each_class(learned, model.signal, self.prior)
         self._steps += 1
 
-        signal_step = draw.signal_step(self.prior / portion) * self.setting.variants.support
+        signal_step = draw.for_each_class(Draw.signal_step, self.prior / portion)
+        signal_step *= self.setting.variants.support
         noise = draw.noise
         if self._steps <= _WHITE_STEPS and not model.noise.phi.any():
             noise = replace(noise, phi=model.noise.phi, sigma=draw.innovation_sd)
         scalars = (draw.activity_step(), math.log(noise.sigma / model.noise.sigma))
-        step = np.concatenate((signal_step.ravel(), scalars, noise.phi - model.noise.phi))
+        step = np.concatenate(
+            (signal_step.ravel(), scalars, draw.shares_step(), noise.phi - model.noise.phi)
+        )
         # The first steps are large, and come from a chain that has yet to settle.
         step = self._velocity = step + (self._steps > 3) * self.momentum * self._velocity
-        signal_step, (activity, sigma), phi = np.split(
-            step, (model.signal.size, model.signal.size + 2)
+        signal_step, (activity, sigma), shares_step, phi = np.split(
+            step, np.cumsum((model.signal.size, 2, self.classes))
         )
+        shares = np.maximum(model.shares * np.exp(shares_step), 1e-9)
         signal = model.signal + signal_step.reshape(model.signal.shape)
         if known.baseline is None:
             self.baselines += sums.residual / np.maximum(sums.observed, 1)
@@ -171,6 +193,7 @@ class Ascent:
             float(self.baselines @ sums.observed / sums.pixels),
             min(max(model.activity * math.exp(activity), 1e-12), self._highest_activity),
             ImageNoise(model.noise.phi + phi, max(model.noise.sigma * math.exp(sigma), FLOOR)),
+            shares / shares.sum(),
         )
         self.model = known.imposed_on(moved)
         return self.model
@@ -181,11 +204,10 @@ class Ascent:
         Stochastic EM wanders with half of the excess variance (Diebolt and Celeux), and momentum β
         multiplies that by 1 / (1 − β).
         """
-        known = self.draw.variance(self.prior / self.setting.portion)
+        known = self.draw.for_each_class(Draw.variance, self.prior / self.setting.portion)
         wandering = 2 * (1 - self.momentum) * signals.var(axis=0, ddof=1)
-        return np.asarray(
-            (known + (wandering + wandering.mean()) / 2) * self.setting.variants.support
-        )
+        usual = wandering.mean(axis=(-2, -1), keepdims=True)
+        return np.asarray((known + (wandering + usual) / 2) * self.setting.variants.support)
 
 
 def _mean_of(models: Sequence[Model]) -> Model:
@@ -197,4 +219,5 @@ def _mean_of(models: Sequence[Model]) -> Model:
             np.mean([model.noise.phi for model in models], axis=0),
             float(np.mean([model.noise.sigma for model in models])),
         ),
+        np.mean([model.shares for model in models], axis=0),
     )

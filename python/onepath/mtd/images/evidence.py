@@ -1,9 +1,11 @@
 """The skew of a matched filter's output, piece by piece. ``mtd.verdict`` says why that tells."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from onepath._arguments import Floats, Size
@@ -11,7 +13,15 @@ from onepath.mtd.images.blemishes import Pixels
 from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import Variants
-from onepath.mtd.verdict import Verdict, centred, dithered, normal_scores, odd_sums, verdict_of
+from onepath.mtd.verdict import (
+    Verdict,
+    centred,
+    dithered,
+    normal_scores,
+    odd_sums,
+    sign_flip_bound,
+    verdict_of,
+)
 
 #: Of a signal's rotations, so many are looked for.
 _MOST_FORMS = 8
@@ -44,20 +54,42 @@ class Evidence:
         skews = self._odd_sums(signal)[0]
         return float(skews.sum() - skews.max(initial=0))
 
-    def verdict(self, signal: Floats) -> Verdict:
-        """For a signal in whose fit these tiles had no part."""
-        return verdict_of(*self._odd_sums(signal))
+    def verdict(self, signal: Floats, rng: np.random.Generator) -> Verdict:
+        """For a signal in whose fit these tiles had no part. Of classes, any one will do."""
+        if signal.ndim == 2:
+            return verdict_of(*self._odd_sums(signal))
+        pvalues = [self.verdict(each, rng).pvalue for each in signal]
+        # Classes of opposite signs leave no skew, but heavy tails.
+        pvalues.append(sign_flip_bound(self._even_sums(signal, rng)))
+        return Verdict(min(len(pvalues) * min(pvalues), 1), len(self._spectra))
 
     def _odd_sums(self, signal: Floats) -> Floats:
+        total = np.zeros((2, len(self._spectra)))
+        for spectrum in self._filters(signal):
+            total += odd_sums(self._output(spectrum), self._count, self._samples)
+        return total
+
+    def _even_sums(self, signals: Floats, rng: np.random.Generator) -> Floats:
+        """Fourth powers, less those of a filter whose taps have random signs.
+
+        Loud patches, gaps and edges give both filters the same tails. Copies do not.
+        """
+        total = np.zeros(len(self._spectra))
+        for spectrum in (each for signal in signals for each in self._filters(signal)):
+            decoy = fft.irfft2(spectrum, self._circle) * rng.choice((-1, 1), self._circle)
+            for sign, each in ((1, spectrum), (-1, fft.rfft2(decoy))):
+                squares = self._output(each).astype(float) ** 2
+                total += sign * np.vecdot(squares, squares) / (squares.mean() ** 2 + 1e-300)
+        return total
+
+    def _filters(self, signal: Floats) -> Iterator[NDArray[Any]]:
         forms = self._variants.of(signal)[:: -(-self._variants.count // _MOST_FORMS)]
         filters = fft.rfft2(forms, self._circle) * fft.rfft2(self._noise.whitener, self._circle)
-        total = np.zeros((2, len(self._spectra)))
-        for matched in (filters / (np.abs(filters).max() + 1e-300)).conj().astype(np.complex64):
-            output = fft.irfft2(self._spectra * matched, self._circle)
-            total += odd_sums(
-                output.reshape(-1, math.prod(self._circle)), self._count, self._samples
-            )
-        return total
+        yield from filters / (np.abs(filters).max() + 1e-300)
+
+    def _output(self, spectrum: NDArray[Any]) -> Pixels:
+        output = fft.irfft2(self._spectra * spectrum.conj().astype(np.complex64), self._circle)
+        return np.asarray(output.reshape(-1, math.prod(self._circle)))
 
 
 def _pieces(pixels: Pixels, shape: Size) -> Floats:

@@ -1,11 +1,9 @@
 """Where the copies of a recovered image lie."""
 
-import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -16,7 +14,7 @@ from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.passes import Filters, new_chain
 from onepath.mtd.images.regions import Region, regions_of, usual_area
 from onepath.mtd.images.tiles import Units, tile_of
-from onepath.mtd.images.variants import Variants
+from onepath.mtd.images.variants import Variants, stacked, unstacked
 from onepath.mtd.locations import Locations, tolerance_of
 from onepath.mtd.model import Model
 
@@ -32,16 +30,16 @@ def locate_in_images(
 ) -> Locations:
     size, scale = fit.options.shape, max(fit.noise_sd, fit.innovation_sd)
     noise = ImageNoise(fit.noise_ar, fit.innovation_sd / scale)
-    model = Model(fit.template / scale, 0, fit.activity, noise)
+    model = Model(unstacked(stacked(fit.template)) / scale, 0, fit.activity, noise, fit.shares)
     filters = Filters(model, Variants(size, fit.options.rotations or 1))
     find = partial(_copies_within, filters, Units(size, scale, fit.options.baseline), threshold)
-    parts = [(np.empty((0, 2), np.int64), *np.empty((3, 0)), np.empty(0, np.int64))]
+    parts = [(np.empty((0, 2), np.int64), *np.empty((3, 0)), *np.empty((2, 0), np.int64))]
     with thread_map(threads) as mapper:
         for index, image in enumerate(images):
             for found in mapper(find, regions_of([image], usual_area(size), size)):
                 parts += [(*found, np.full(len(found[0]), index))] if found else []
             image.release()
-    positions, probability, amplitude, angle, recording = map(
+    positions, probability, amplitude, angle, label, recording = map(
         np.concatenate, zip(*parts, strict=True)
     )
     order = np.lexsort((*positions.T[::-1], recording))
@@ -53,13 +51,14 @@ def locate_in_images(
         recording=recording[order],
         times=None,
         angle=angle[order] if fit.options.rotations else None,
+        label=label[order],
     )
 
 
 def _copies_within(
     filters: Filters, units: Units, threshold: float, region: Region
-) -> tuple[Integers, Floats, Floats, Floats] | None:
-    """Positions, probabilities, amplitudes and angles of the whole copies anchored in a region."""
+) -> tuple[Integers, Floats, Floats, Floats, Integers] | None:
+    """Positions, probabilities, amplitudes, angles and classes of a region's whole copies."""
     size, signal = np.array(filters.variants.size), filters.model.signal
     begin, end = np.transpose([(side.start, side.stop) for side in region.box])
     corner = np.maximum(begin - 2 * size, 0)
@@ -77,36 +76,29 @@ def _copies_within(
     own = ((sites + corner >= begin) & (sites + corner < last)).all(axis=1)
     sites, probability = sites[own], probability[own]
 
-    order = filters.model.noise.order
-    whitened = (
-        filters.model.noise.whiten(tile.pixels - np.float32(baseline)) / filters.model.noise.sigma
-    )
-    padded = np.pad(
-        whitened, ((0, filters.support[0]), (order, filters.support[1])), constant_values=np.nan
-    )
-    windows = sliding_window_view(padded, filters.support)[tuple(sites.T)].reshape(
-        -1, math.prod(filters.support)
-    )
-    forms = filters.whitened.reshape(len(filters.whitened), -1).T
-    matches, seen = np.nan_to_num(windows) @ forms, ~np.isnan(windows) @ forms**2
-    best = np.arange(len(sites)), (matches - seen / 2).argmax(axis=1)
+    matches, seen = filters.matches(tile.pixels, baseline, sites)
+    label, copies = filters.chances(matches, seen).argmax(axis=1), np.arange(len(sites))
+    angles = filters.variants.angles
+    scores = (matches - seen / 2).reshape(-1, len(filters.model.shares), len(angles))
+    turn = scores[copies, label].argmax(axis=1)
+    best = copies, label * len(angles) + turn
     # Where most of a copy is missing, its probability is the prior's and not the data's.
-    visible = seen[best] > filters.clarity / 3
+    visible = seen[best] > filters.clarities[label] / 3
     amplitude = matches[best][visible] / seen[best][visible]
-    angle = filters.variants.angles[best[1]]
-    return sites[visible] + corner, probability[visible], amplitude, angle[visible]
+    angle = angles[turn[visible]]
+    return sites[visible] + corner, probability[visible], amplitude, angle, label[visible]
+
+
+def _tolerance(form: Floats, extent: int) -> int:
+    overlaps = [np.vdot(form[k:], form[: len(form) - k]) for k in range(len(form))]
+    return tolerance_of(np.array(overlaps), extent)
 
 
 def _modes(history: Integers, filters: Filters, threshold: float) -> tuple[Integers, Floats]:
     """The likeliest site of each cluster that has more than `threshold` within the tolerance."""
-    form, size = filters.whitened[0], np.array(filters.variants.size)
-    rows, columns = form.shape
-    down = tolerance_of(
-        np.array([np.vdot(form[k:], form[: rows - k]) for k in range(rows)]), size[0]
-    )
-    across = tolerance_of(
-        np.array([np.vdot(form[:, k:], form[:, : columns - k]) for k in range(columns)]), size[1]
-    )
+    forms, size = filters.whitened[:: filters.variants.count], np.array(filters.variants.size)
+    down = max(_tolerance(form, size[0]) for form in forms)
+    across = max(_tolerance(form.T, size[1]) for form in forms)
     width = np.array([2 * down + 1, 2 * across + 1])
     counts: NDArray[Any] = np.zeros((history + size).max(axis=0, initial=0) + 1, np.float32)
     np.add.at(counts, tuple((history + size).T), 1)

@@ -13,9 +13,12 @@ from scipy import ndimage
 from onepath._arguments import Floats, Size
 from onepath._threads import Mapper
 from onepath.mtd.images.ascent import Ascent
+from onepath.mtd.images.contest import leads
 from onepath.mtd.images.noise import ImageNoise
+from onepath.mtd.images.variants import stacked, unstacked
 
-Skew: TypeAlias = Callable[[Floats], float]
+#: None with several classes, whose skews can cancel.
+Skew: TypeAlias = Callable[[Floats], float] | None
 
 #: Above this share of information, a draw's own likelihood can rank fits.
 CLEAR = 0.5
@@ -25,19 +28,38 @@ _COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
 def with_best_shift(
-    ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mapper, *, thorough: bool
+    ascent: Ascent,
+    skew: Skew,
+    rng: np.random.Generator,
+    mapper: Mapper,
+    *,
+    thorough: bool,
+    first: int = 0,
 ) -> Ascent:
-    """Slide the window for as long as that fits better. For faint copies, `skew` tells that."""
-    if ascent.draw.filters.clarity < 1:  # the signal has faded away
-        return ascent
-    if ascent.setting.variants.count > 1:
-        return _centred(ascent, skew, rng, mapper)
+    """Slide the window of each class from the `first` on, for as long as that fits better.
+
+    For faint copies of one class, `skew` tells that, and for those of several a contest.
+    """
+    for index in range(first, ascent.classes):
+        if ascent.draw.filters.clarities[index] < 1:  # the signal has faded away
+            continue
+        if ascent.setting.variants.count > 1:
+            ascent = _centred(ascent, index, skew, rng, mapper)
+        else:
+            ascent = _slid(ascent, index, skew, rng, mapper, thorough)
+    return ascent
+
+
+def _slid(
+    ascent: Ascent, index: int, skew: Skew, rng: np.random.Generator, mapper: Mapper, thorough: bool
+) -> Ascent:
     for count in range(_MOST_MOVES):
-        signals = _promising_windows(ascent, mapper)
-        if thorough and count < _MOST_BLIND_MOVES and ascent.draw.share <= CLEAR:
-            signals += [ndimage.shift(ascent.smoothed, move, order=0) for move in _UNIT_MOVES]
+        signals = _promising_windows(ascent, index, mapper)
+        if thorough and count < _MOST_BLIND_MOVES and ascent.draw.classes[index].share <= CLEAR:
+            signal = stacked(ascent.smoothed)[index]
+            signals += [ndimage.shift(signal, move, order=0) for move in _UNIT_MOVES]
         # A window with more energy gets the benefit of the doubt.
-        if (better := _better(ascent, signals, skew, -2, rng, mapper)) is None:
+        if (better := _better(ascent, index, signals, skew, -2, rng, mapper)) is None:
             break
         ascent = better
     return ascent
@@ -48,21 +70,35 @@ def with_plain_average(ascent: Ascent, rng: np.random.Generator, mapper: Mapper)
 
     So climb afresh from white noise and the mean of the data at the copies, or a pixel beside them.
     """
+    for index in range(ascent.classes):
+        ascent = _averaged(ascent, index, rng, mapper)
+    return ascent
+
+
+def _averaged(ascent: Ascent, index: int, rng: np.random.Generator, mapper: Mapper) -> Ascent:
+    size = ascent.setting.variants.size
     for _ in range(_MOST_MOVES):
         if ascent.draw.share <= CLEAR or ascent.draw.lowest_noise(doubt=1).order == 0:
             break
         signals = [ascent.model.signal]
         if ascent.setting.variants.count == 1:
-            around, margin, _ = _surroundings(ascent, mapper)
-            around += np.pad(ascent.model.signal, np.transpose([margin, margin]))
+            around, margin, _ = _surroundings(ascent, index, mapper)
+            around += np.pad(stacked(ascent.model.signal)[index], np.transpose([margin, margin]))
             corners = np.add(margin, [(0, 0), *_UNIT_MOVES])
-            signals = [around[tuple(map(slice, at, at + signals[0].shape))] for at in corners]
+            windows = (around[tuple(map(slice, at, at + size))] for at in corners)
+            signals = [_with_class(ascent, index, window) for window in windows]
         trials = run_all([_from_white_noise(ascent, signal, rng) for signal in signals], 4, mapper)
         trial = max(trials, key=lambda each: each.draw.merit).run(6, mapper)
         if trial.draw.merit < ascent.draw.merit + 2 * math.sqrt(ascent.draw.sums.copies):
             break
         ascent = trial
     return ascent
+
+
+def _with_class(ascent: Ascent, index: int, signal: Floats) -> Floats:
+    signals = stacked(ascent.smoothed).copy()
+    signals[index] = signal
+    return unstacked(signals)
 
 
 def _from_white_noise(ascent: Ascent, signal: Floats, rng: np.random.Generator) -> Ascent:
@@ -72,20 +108,22 @@ def _from_white_noise(ascent: Ascent, signal: Floats, rng: np.random.Generator) 
     )
 
 
-def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mapper) -> Ascent:
+def _centred(
+    ascent: Ascent, index: int, skew: Skew, rng: np.random.Generator, mapper: Mapper
+) -> Ascent:
     """Turning copies are sharp only about their true centre, which may lie between pixels."""
 
     def moved(moves: Iterable[ArrayLike]) -> list[Floats]:
-        return [ndimage.shift(ascent.smoothed, move, mode="grid-constant") for move in moves]
+        signal = stacked(ascent.smoothed)[index]
+        return [ndimage.shift(signal, move, mode="grid-constant") for move in moves]
 
-    middle = (np.array(ascent.smoothed.shape) - 1) / 2
-    offsets = (
-        middle - ndimage.center_of_mass(np.abs(ascent.smoothed) ** k + 1e-300) for k in (1, 2)
-    )
-    ascent = _better(ascent, moved(offsets), skew, 1, rng, mapper) or ascent
+    mass = np.abs(stacked(ascent.smoothed)[index])
+    middle = (np.array(mass.shape) - 1) / 2
+    offsets = (middle - ndimage.center_of_mass(mass**k + 1e-300) for k in (1, 2))
+    ascent = _better(ascent, index, moved(offsets), skew, 1, rng, mapper) or ascent
     for _ in range(2 * _MOST_MOVES):
         for moves in _COMPASS, _COMPASS @ [[0.5, 0.5], [-0.5, 0.5]]:
-            if better := _better(ascent, moved(moves), skew, 1, rng, mapper):
+            if better := _better(ascent, index, moved(moves), skew, 1, rng, mapper):
                 ascent = better
                 break
         else:
@@ -95,21 +133,26 @@ def _centred(ascent: Ascent, skew: Skew, rng: np.random.Generator, mapper: Mappe
 
 def _better(
     ascent: Ascent,
+    index: int,
     signals: list[Floats],
     skew: Skew,
     caution: float,
     rng: np.random.Generator,
     mapper: Mapper,
 ) -> Ascent | None:
-    """The best climb from these signals, if it gains more than `caution` times the doubt."""
+    """The best climb from these signals for a class, if it gains more than `caution` times the doubt."""
     if not signals:
         return None
     clear = ascent.draw.share > CLEAR
-    trials = [ascent, *(ascent.restarted(rng, signal=signal) for signal in signals)]
+    wholes = (_with_class(ascent, index, signal) for signal in signals)
+    trials = [ascent, *(ascent.restarted(rng, signal=whole) for whole in wholes)]
     run_all(trials, 4 if clear else 24, mapper)
     if clear:
         values = [trial.draw.merit for trial in trials]
         values[0] += caution * math.sqrt(ascent.draw.sums.copies)
+    elif skew is None:
+        gains = [leads(trial, ascent, ascent.tiles, rng, mapper) for trial in trials[1:]]
+        values = [0, *(float(gain.sum() - np.linalg.norm(gain)) for gain in gains)]
     else:
         values = [skew(trial.smoothed) for trial in trials]
         values[0] += 0.02 * abs(values[0])
@@ -125,27 +168,32 @@ def run_all(ascents: list[Ascent], steps: int, mapper: Mapper) -> list[Ascent]:
 
 
 def spill(ascent: Ascent, mapper: Mapper) -> float:
-    """The energy that lies just outside the copies' boxes, over that inside."""
-    around, margin, chance = _surroundings(ascent, mapper)
+    """The energy that lies just outside the copies' boxes, over that inside, at its worst."""
+    return max(_spill(ascent, index, mapper) for index in range(ascent.classes))
+
+
+def _spill(ascent: Ascent, index: int, mapper: Mapper) -> float:
+    around, margin, chance = _surroundings(ascent, index, mapper)
+    inside = np.sum(stacked(ascent.smoothed)[index] ** 2)
     rim = around[tuple(slice(reach - 1, 1 - reach or None) for reach in margin)] ** 2 - 2 * chance
-    return float((rim.sum() - rim[1:-1, 1:-1].sum()) / (np.sum(ascent.smoothed**2) + 1e-300))
+    return float((rim.sum() - rim[1:-1, 1:-1].sum()) / (inside + 1e-300))
 
 
-def _surroundings(ascent: Ascent, mapper: Mapper) -> tuple[Floats, Size, float]:
-    """The mean residual around the copies, its margin, and its square from noise alone."""
-    margin = tuple(extent // 2 + 1 for extent in ascent.smoothed.shape)
-    count = 1 if ascent.draw.share > CLEAR else 8
+def _surroundings(ascent: Ascent, index: int, mapper: Mapper) -> tuple[Floats, Size, float]:
+    """The mean residual around a class's copies, its margin, and its square from noise alone."""
+    margin = tuple(extent // 2 + 1 for extent in ascent.setting.variants.size)
+    count = 1 if ascent.draw.classes[index].share > CLEAR else 8
     draws = [ascent.look(mapper, margin=margin).sums for _ in range(count)]
-    around = np.sum([sums.surroundings for sums in draws], axis=0)
-    around /= max(sum(sums.copies for sums in draws), 1)
+    around = np.sum([stacked(sums.surroundings)[index] for sums in draws], axis=0)
+    around /= max(sum(sums.counts[index] for sums in draws), 1)
     edge = np.concatenate((around[[0, -1]].ravel(), around[:, [0, -1]].ravel()))
     return around, margin, 2 * float(np.median(edge**2))
 
 
-def _promising_windows(ascent: Ascent, mapper: Mapper) -> list[Floats]:
+def _promising_windows(ascent: Ascent, index: int, mapper: Mapper) -> list[Floats]:
     """The windows with the most energy, once the signal is continued by what lies around it."""
-    signal, share = ascent.smoothed, ascent.draw.share
-    around, margin, chance = _surroundings(ascent, mapper)
+    signal, share = stacked(ascent.smoothed)[index], ascent.draw.classes[index].share
+    around, margin, chance = _surroundings(ascent, index, mapper)
     inside = tuple(slice(reach, -reach) for reach in margin)
     found, signal = {}, signal + around[inside] * (share > CLEAR)
     # The continuation is one EM step from zero, which covers between `share` and all of the way.

@@ -1,19 +1,20 @@
 """Passes over tiles. Everything that decides sees only the sums that they return."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, special
 
 from onepath import _core
-from onepath._arguments import Floats, Size
+from onepath._arguments import Floats, Integers, Size
 from onepath.mtd.images.blemishes import Pixels
 from onepath.mtd.images.noise import FLOOR
-from onepath.mtd.images.variants import Variants
+from onepath.mtd.images.variants import Variants, stacked
 from onepath.mtd.model import Model
 
 #: A filter with more taps than this is quicker by FFT.
@@ -22,7 +23,10 @@ _MOST_DIRECT_TAPS = 640
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """See ``ImageSums`` in the C++. The first three have an entry for each tile."""
+    """See ``ImageSums`` in the C++. The first three have an entry for each tile.
+
+    `seen` and `surroundings` have an axis of classes if the signal has.
+    """
 
     observed: Floats
     residual: Floats
@@ -31,6 +35,7 @@ class Sums:
     expected: float  #: copies, by the posterior
     expected_a_priori: float
     prior_slope: float
+    surprise: float
     lagged: Floats
     gram: Floats
     windows: Floats
@@ -52,9 +57,17 @@ class Sums:
         return np.asarray(np.sqrt(self.power[large] / self.observed[large]).clip(min=0.25))
 
     @cached_property
+    def counts(self) -> Floats:
+        """The copies of each class. Those that are partly observed count in part."""
+        return np.array([seen.mean() for seen in stacked(self.seen)])
+
+    @cached_property
     def copies(self) -> float:
-        """Those that are partly observed count in part."""
-        return float(self.seen.mean())
+        return float(self.counts.sum())
+
+    def of_class(self, index: int) -> "Sums":
+        windows = np.split(self.windows, len(self.seen))[index]
+        return replace(self, windows=windows, seen=self.seen[index], surprise=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +100,41 @@ class Filters:
         )
 
     @cached_property
+    def weights(self) -> Floats:
+        """Each form's chance, over what it would be if all were equally likely."""
+        return np.repeat(self.model.shares * len(self.model.shares), self.variants.count)
+
+    @cached_property
+    def clarities(self) -> Floats:
+        """For each class, a copy's energy over the noise's variance."""
+        classes = np.split(self.whitened, len(self.model.shares))
+        return np.array([np.vdot(forms, forms) / len(forms) for forms in classes])
+
+    @property
     def clarity(self) -> float:
-        """A copy's energy over the noise's variance."""
-        return float(np.vdot(self.whitened, self.whitened) / len(self.whitened))
+        return float(self.model.shares @ self.clarities)
+
+    def of_class(self, index: int) -> "Filters":
+        alone = replace(self.model, signal=self.model.signal[index], shares=np.ones(1))
+        return Filters(alone, self.variants)
+
+    def matches(self, pixels: Pixels, baseline: float, sites: Integers) -> tuple[Floats, Floats]:
+        """Σ e u and Σ u² over the observed pixels, for each site and each whitened form u."""
+        noise, (rows, columns) = self.model.noise, self.support
+        whitened = noise.whiten(pixels - np.float32(baseline)) / noise.sigma
+        padded = np.pad(whitened, ((rows, rows), (columns, columns)), constant_values=np.nan)
+        corners = np.add(sites, (rows, columns - noise.order))
+        windows = sliding_window_view(padded, self.support)[tuple(corners.T)]
+        windows = windows.reshape(-1, rows * columns)
+        forms = self.whitened.reshape(len(self.whitened), -1).T
+        return np.nan_to_num(windows) @ forms, ~np.isnan(windows) @ forms**2
+
+    def chances(self, matches: Floats, energies: Floats) -> Floats:
+        """That a copy is of each class, from what `matches` gives for its site."""
+        forms = special.softmax(matches - energies / 2 + np.log(self.weights), axis=1)
+        return np.asarray(
+            forms.reshape(-1, len(self.model.shares), self.variants.count).sum(axis=2)
+        )
 
     def unwhitened(self, windows: Floats) -> Floats:
         """The adjoint of the map from the signal to `whitened`."""
@@ -116,13 +161,14 @@ class Filters:
         )
 
     @cached_property
-    def for_core(self) -> tuple[Floats, Floats, Floats, Floats, float]:
+    def for_core(self) -> tuple[Floats, Floats, Floats, Floats, float, Floats]:
         overlaps = np.empty(0)
         if self.whitener.size > 1:  # between neighbours, the mean variant stands in for each
-            power = np.abs(self._whitened_spectra.mean(axis=0)) ** 2
+            mean = (self._whitened_spectra * self.weights[:, None, None]).mean(axis=0)
             lags = (np.arange(1 - extent, extent) for extent in self.support)
-            overlaps = fft.irfft2(power, self._circle)[np.ix_(*lags)]
-        return self.whitener, self.forms, self.whitened, overlaps, self.model.activity
+            overlaps = fft.irfft2(np.abs(mean) ** 2, self._circle)[np.ix_(*lags)]
+        model = self.model
+        return self.whitener, self.forms, self.whitened, overlaps, model.activity, model.shares
 
     @cached_property
     def _circle(self) -> Size:
@@ -149,6 +195,7 @@ class Filters:
             ratios = fft.irfft2(spectra[0] + spectra[1], circle)[
                 order : order + rows, order : order + columns
             ]
+            ratios += math.log2(self.weights[index])
             if index == 0:
                 peak, total = ratios, np.ones_like(ratios)
                 continue
@@ -167,14 +214,15 @@ def new_chain(pixels: Pixels, size: Size, seed: int) -> _core.HardCore:
 def added(parts: list[dict[str, NDArray[Any]]], filters: Filters, margin: Size = (0, 0)) -> Sums:
     totals = np.transpose([part["totals"] for part in parts])
     observed, residual, power = totals[:3]
-    energy, expected, a_priori, slope = totals[3:].sum(axis=1)
+    energy, expected, a_priori, slope, surprise = totals[3:].sum(axis=1)
     order, taps = filters.model.noise.order, filters.whitener.size
 
     def total(name: str) -> Floats:
         return np.asarray(sum(part[name] for part in parts))
 
     gram = np.average([part["gram"] for part in parts], axis=0, weights=observed + 1e-9)
-    around = np.add(filters.variants.size, np.multiply(2, margin)) if all(margin) else 0
+    classes = filters.model.signal.shape[:-2]
+    around = np.add(filters.variants.size, np.multiply(2, margin)) if all(margin) else (0,)
     return Sums(
         observed,
         residual,
@@ -183,9 +231,10 @@ def added(parts: list[dict[str, NDArray[Any]]], filters: Filters, margin: Size =
         expected,
         a_priori,
         slope,
+        surprise,
         lagged=total("lagged")[order + 1 :],
         gram=gram.reshape(taps, taps)[order:, order:],
         windows=total("windows").reshape(-1, *filters.support),
-        seen=total("seen").reshape(filters.support),
-        surroundings=total("surroundings").reshape(around),
+        seen=total("seen").reshape(*classes, *filters.support),
+        surroundings=total("surroundings").reshape(*classes, *around),
     )

@@ -12,7 +12,7 @@ from onepath.mtd.images.ascent import Setting
 from onepath.mtd.images.regions import regions_of, spread_out, usual_area
 from onepath.mtd.images.search import Outcome, Search
 from onepath.mtd.images.tiles import Units, typical_scale
-from onepath.mtd.images.variants import Variants
+from onepath.mtd.images.variants import Variants, stacked, unstacked
 from onepath.mtd.model import Known
 from onepath.mtd.options import Options
 from onepath.mtd.progress import Progress
@@ -46,7 +46,8 @@ def recover_image(
             Setting(Variants(size, options.rotations or 1), known, progress.count_pass),
             order=options.noise_order,
             sigma=None if options.sigma is None else options.sigma / scale,
-            template=None if template is None else template / scale,
+            template=None if template is None else unstacked(stacked(template)) / scale,
+            classes=options.classes,
             rng=rng,
             mapper=mapper,
             progress=progress,
@@ -74,6 +75,10 @@ def _report(outcome: Outcome, options: Options, scale: float, given: int) -> Rec
     coverage, by_copies = float(by_copies.sum()), by_copies / by_copies.sum()
     signal = scale * np.tensordot(by_copies, [average.model.signal for average in averages], 1)
     variance = np.tensordot(by_copies**2, [average.variance for average in averages], 1)
+    shares = by_copies @ [average.model.shares for average in averages]
+    if options.classes > 1:
+        order = np.argsort(-shares, kind="stable")
+        signal, variance, shares = stacked(signal)[order], stacked(variance)[order], shares[order]
     noises = [average.model.noise for average in averages]
     noise_sd = scale * math.sqrt(by_pixels @ [average.noise_variance for average in averages])
     return Recovery(
@@ -81,7 +86,7 @@ def _report(outcome: Outcome, options: Options, scale: float, given: int) -> Rec
         stderr=scale * np.sqrt(variance),
         detected=outcome.verdict.detected,
         pvalue=outcome.verdict.pvalue,
-        copies=coverage * usable / signal.size,
+        copies=coverage * usable / math.prod(options.shape),
         coverage=coverage,
         activity=options.activity or float(by_pixels @ [a.model.activity for a in averages]),
         baseline=float(by_pixels @ [batch.baseline for batch in outcome.batches])
@@ -94,18 +99,24 @@ def _report(outcome: Outcome, options: Options, scale: float, given: int) -> Rec
         log_likelihood=math.nan,
         samples=usable,
         missing=given - usable,
-        warnings=(*_doubts(outcome, signal, coverage), *sigma_doubts(options.sigma, noise_sd)),
+        warnings=(
+            *_doubts(outcome, stacked(signal), coverage, options.classes),
+            *sigma_doubts(options.sigma, noise_sd),
+        ),
         options=options,
+        shares=shares / shares.sum(),
     )
 
 
-def _doubts(outcome: Outcome, signal: Floats, coverage: float) -> Iterator[str]:
+def _doubts(outcome: Outcome, signals: Floats, coverage: float, asked: int) -> Iterator[str]:
     if outcome.verdict.too_little:
         yield "There are too few pixels to test the image; that takes about 100 times its area."
     elif not outcome.verdict.detected:
         yield from not_detected(outcome.verdict, "image")
     else:
-        yield from _doubts_on_fit(outcome, signal, coverage)
+        if len(signals) < asked:
+            yield f"The data holds only {len(signals)} of the {asked} classes that were asked for."
+        yield from _doubts_on_fit(outcome, signals, coverage)
     loudness = np.concatenate([batch.average.loudness for batch in outcome.batches])
     if loudness.size and (ratio := np.divide(*np.quantile(loudness, (0.95, 0.05)))) > 1.5:
         yield (
@@ -116,13 +127,13 @@ def _doubts(outcome: Outcome, signal: Floats, coverage: float) -> Iterator[str]:
         yield f"{blemishes:,} dead, hot or stained pixel(s) were left out."
 
 
-def _doubts_on_fit(outcome: Outcome, signal: Floats, coverage: float) -> Iterator[str]:
-    energy = signal**2
+def _doubts_on_fit(outcome: Outcome, signals: Floats, coverage: float) -> Iterator[str]:
+    energies = signals**2
     if not all(batch.average.settled for batch in outcome.batches):
         yield "The fit did not converge, so the image may be less accurate than stderr says."
-    if signal.size > 4 and energy.max() > 0.7 * energy.sum():
+    if any(energy.size > 4 and energy.max() > 0.7 * energy.sum() for energy in energies):
         yield "The image is mostly one pixel, as skewed or spiky noise would make it."
     if outcome.spill > 0.05:
         yield "The copies reach beyond their box, so the image is cut off. Raise size."
-    elif coverage > 0.4 and energy[1:-1, 1:-1].sum() > 0.95 * energy.sum():
+    elif coverage > 0.4 and all(each[1:-1, 1:-1].sum() > 0.95 * each.sum() for each in energies):
         yield "The boxes are crowded and their rims empty, so copies may be missed. Lower size."

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from onepath._arguments import Floats
 from onepath._threads import Mapper
 from onepath._traces import Trace
 from onepath.mtd.images.ascent import Ascent, Average, Setting
+from onepath.mtd.images.classes import Census
 from onepath.mtd.images.evidence import Evidence
 from onepath.mtd.images.moves import CLEAR, run_all, spill, with_best_shift, with_plain_average
 from onepath.mtd.images.noise import FLOOR, ImageNoise, highest_order
 from onepath.mtd.images.regions import Region, regions_of, spread_out, usual_area
 from onepath.mtd.images.starts import from_template, starts
 from onepath.mtd.images.tiles import Tile, Units, tile_of
+from onepath.mtd.images.variants import stacked
 from onepath.mtd.progress import Progress
 from onepath.mtd.search import HEATS, growing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict
@@ -54,6 +56,7 @@ class Search:
     order: int | None
     sigma: float | None
     template: Floats | None
+    classes: int
     rng: np.random.Generator
     mapper: Mapper
     progress: Progress
@@ -92,7 +95,7 @@ class Search:
         return sum(image.samples.size for image in self.images)
 
     def _find(self) -> tuple[Ascent, Verdict]:
-        """The best climb on as few pixels as give a clear verdict."""
+        """The best climb on as few pixels as give a clear verdict, and all the classes."""
         size, best, verdict = self.setting.variants.size, None, Verdict()
         self.progress.begin("searching", up_to=0.5)
         for pixels in growing(
@@ -103,20 +106,33 @@ class Search:
             halves = [spread_out([r for r in regions if r.colour == c], pixels) for c in (0, 1)]
             if not (training := self._tiles(halves[0], self.template)):
                 continue
-            best = self._unsaturated(self._race(training, best), halves[0])
+            if best is not None and best.classes > 1 and self.template is None:
+                best = best.restarted(self.rng, tiles=training).run(8, self.mapper)
+            else:
+                best = self._race(training, best)
+            best = self._unsaturated(best, halves[0])
+            if self.classes > 1:
+                best = self._unsaturated(self._census(halves[1]).of(best, self.classes), halves[0])
             if held_out := self._tiles(halves[1], best.smoothed):
                 evidence = Evidence(
                     held_out, self.setting.variants, best.model.noise.order, self.rng
                 )
-                verdict = evidence.verdict(best.smoothed)
-            if verdict.pvalue < CONCLUSIVE:
+                verdict = evidence.verdict(best.smoothed, self.rng)
+            if verdict.pvalue < CONCLUSIVE and best.classes == self.classes:
                 return best, verdict
+        if best is not None and (best.classes > 1 or verdict.pvalue < CONCLUSIVE):
+            return best, verdict
         if best is None or (best.draw.share < CLEAR and self._pixels < 2 * _MOST_SEARCHED):
             regions = spread_out(self._regions(usual_area(size)), _MOST_SEARCHED)
             if not (tiles := self._tiles(regions, self.template)):
                 raise ValueError("the data has no usable pixels: they are NaN, masked or constant")
             best = self._unsaturated(self._race(tiles, best), regions)
+            if best.classes > 1:  # from a start, of which no more than one has stood the test
+                best = self._census([]).of(best, 1)
         return best, verdict
+
+    def _census(self, held_out: list[Region]) -> Census:
+        return Census(partial(self._tiles, held_out), self.template is None, self.rng, self.mapper)
 
     def _race(self, tiles: list[Tile], earlier: Ascent | None) -> Ascent:
         variants, order = self.setting.variants, self.order
@@ -164,7 +180,7 @@ class Search:
     def _unsaturated(self, ascent: Ascent, regions: list[Region]) -> Ascent:
         """A rare and bright signal is first found clipped. Widen the limits until they clear it."""
         for _ in range(30):
-            signal, seen = ascent.smoothed, ascent.draw.sums.seen
+            signal, seen = ascent.smoothed, stacked(ascent.draw.sums.seen).sum(axis=0)
             low, high = (
                 np.median([tile.limits for tile in ascent.tiles], axis=0) - ascent.model.baseline
             )
@@ -184,7 +200,7 @@ class Search:
             evidence = cache(lambda: Evidence(tiles, self.setting.variants, order, self.rng))
             ascent = with_best_shift(
                 ascent,
-                lambda signal: evidence().skew(signal),
+                None if ascent.classes > 1 else lambda signal: evidence().skew(signal),
                 self.rng,
                 self.mapper,
                 thorough=False,

@@ -17,6 +17,7 @@ from onepath.mtd.folds import Folds
 from onepath.mtd.images.blemishes import Pixels
 from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.tiles import Tile
+from onepath.mtd.images.variants import stacked
 from onepath.mtd.lags import lags_of
 from onepath.mtd.model import Model
 
@@ -57,10 +58,9 @@ def starts(
 
 
 def from_template(signal: Floats, coverage: float, noise: ImageNoise) -> Model:
-    """For tiles whose mean is zero."""
-    return Model(
-        signal, -coverage * signal.mean(), lattice.rough_activity(coverage, signal.shape), noise
-    )
+    """For tiles whose mean is zero. Classes start with equal shares."""
+    activity, classes = lattice.rough_activity(coverage, signal.shape[-2:]), len(stacked(signal))
+    return Model(signal, -coverage * signal.mean(), activity, noise, np.full(classes, 1 / classes))
 
 
 def _from_cumulants(

@@ -1,6 +1,7 @@
 """The M-step: from the sums of one draw of the copies, the move of each parameter."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -21,10 +22,23 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """A model, and what one pass tells about it. A prior is a variance for each 2-D cosine."""
+    """A model, and what one pass tells about it. A prior is a variance for each 2-D cosine.
+
+    What concerns a signal is for one class: see `for_each_class`.
+    """
 
     filters: Filters
     sums: Sums
+
+    @property
+    def classes(self) -> list["Draw"]:
+        return self._several or [self]
+
+    def for_each_class(self, method: Callable[..., Floats], *arrays: Floats) -> Floats:
+        """The arrays and the result have the shape of the signal."""
+        if not self._several:
+            return method(self, *arrays)
+        return np.array([method(*each) for each in zip(self._several, *arrays, strict=True)])
 
     @cached_property
     def share(self) -> float:
@@ -32,10 +46,17 @@ class Draw:
 
         It is the mean posterior probability of a copy's true site, if copies were far apart.
         """
+        if self._several:
+            return float(self.filters.model.shares @ [each.share for each in self._several])
         clarity, density = self.filters.clarity, (self.sums.copies + 0.5) / self.sums.pixels
         prior = math.log(density / math.sqrt(self.filters.variants.count))
         odds = prior + clarity / 2 + math.sqrt(clarity) * _NODES
         return float(np.clip(special.expit(odds) @ _WEIGHTS / _WEIGHTS.sum(), 1e-3, 1))
+
+    @property
+    def certainty(self) -> float:
+        """The typical posterior probability of a copy's class."""
+        return math.exp(-self.sums.surprise / (self.sums.copies + 1))
 
     @cached_property
     def information(self) -> Floats:
@@ -53,10 +74,14 @@ class Draw:
 
     @property
     def merit(self) -> float:
-        """Where copies are clear: the log-likelihood of the data together with their places."""
+        """Where copies are clear: the log-likelihood of the data together with their places.
+
+        The classes are summed over, or a fit would lose by telling similar ones apart.
+        """
         pixels, copies = self.sums.pixels, self.sums.copies + 1e-9
         choices = math.e * pixels * self.filters.variants.count / copies
-        return -pixels * math.log(self.innovation_sd) - copies * math.log(choices)
+        labels = float(self.sums.counts @ np.log(self.filters.model.shares)) + self.sums.surprise
+        return -pixels * math.log(self.innovation_sd) - copies * math.log(choices) + labels
 
     def signal_step(self, prior: Floats) -> Floats:
         """Generalised least squares, by conjugate gradients among the cosines."""
@@ -101,6 +126,11 @@ class Draw:
         gain = min((sums.expected_a_priori + 1e-9) / (sums.prior_slope + 1e-9), 8)
         return min(max(gain * math.log(ratio), -2), 1)
 
+    def shares_step(self) -> Floats:
+        """In their logarithms."""
+        counts = self.sums.counts + 0.5
+        return np.asarray(np.log(counts / counts.sum() / self.filters.model.shares))
+
     @cached_property
     def noise(self) -> ImageNoise:
         """One Newton step, with the curvature from a sample of the pixels."""
@@ -133,6 +163,12 @@ class Draw:
         present = _cosines(signal)
         observed = present * np.minimum(1 + noise / prior, 4)
         return best_spectrum(present, observed, noise)
+
+    @cached_property
+    def _several(self) -> list["Draw"]:
+        count = len(self.filters.model.shares)
+        indices = range(count if count > 1 else 0)
+        return [Draw(self.filters.of_class(k), self.sums.of_class(k)) for k in indices]
 
     @cached_property
     def _past(self) -> Floats:

@@ -30,11 +30,21 @@ def check_angles(size: Size, count: int) -> None:
         )
 
 
+def stacked(signal: Floats) -> Floats:
+    """With an axis of classes, even if there is only one."""
+    return signal.reshape(-1, *signal.shape[-2:])
+
+
+def unstacked(signals: Floats) -> Floats:
+    return signals[0] if len(signals) == 1 else signals
+
+
 @dataclass(frozen=True, eq=False)
 class Variants:
     """`count` rotations of the disc in the box, or with a count of 1 the box as it is.
 
-    An angle is counterclockwise, with row 0 at the top.
+    An angle is counterclockwise, with row 0 at the top. A signal is one image, or a stack of two or
+    more classes, whose forms then come class by class.
     """
 
     size: Size
@@ -52,13 +62,18 @@ class Variants:
         return np.asarray(np.hypot(*self._offsets) <= self.size[0] / 2 + 0.25, float)
 
     def of(self, signal: Floats) -> Floats:
+        if signal.ndim == 3:
+            return np.concatenate([self.of(each) for each in signal])
         if self.count == 1:
             return signal[None]
         first = (self._matrix @ signal.ravel()).reshape(-1, *self.size)
         return np.concatenate([np.rot90(first, turns, (1, 2)) for turns in self._quarters])
 
     def gathered(self, images: Floats) -> Floats:
-        """The adjoint of `of`: each turned back, and all added."""
+        """The adjoint of `of`: each turned back, and all of a class added."""
+        if len(images) > self.count:
+            classes = np.split(images, len(images) // self.count)
+            return np.array([self.gathered(each) for each in classes])
         if self.count == 1:
             return np.asarray(images[0])
         parts = zip(np.split(images, len(self._quarters)), self._quarters, strict=True)
@@ -67,6 +82,9 @@ class Variants:
 
     def without_turning(self, changes: Floats, signal: Floats) -> Floats:
         """Changes to a signal, less their part that only turns it: the data cannot tell that."""
+        if signal.ndim == 3:
+            classes = zip(changes.swapaxes(0, 1), signal, strict=True)
+            return np.stack([self.without_turning(*each) for each in classes], axis=1)
         forms = self.of(signal)
         turning = forms[1 % self.count] - forms[-1]
         return np.asarray(

@@ -1,0 +1,113 @@
+"""How many classes there are: add one at a time, for as long as held-out pixels bear it out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from onepath._arguments import Floats
+from onepath._threads import Mapper
+from onepath.mtd.images.ascent import Ascent
+from onepath.mtd.images.class_starts import Copies, with_one_more
+from onepath.mtd.images.contest import leads
+from onepath.mtd.images.evidence import Evidence
+from onepath.mtd.images.likeness import has_duplicates
+from onepath.mtd.images.moves import CLEAR, run_all, with_best_shift, with_plain_average
+from onepath.mtd.images.tiles import Tile
+from onepath.mtd.search import HEATS
+from onepath.mtd.verdict import sign_flip_bound
+
+#: Stricter than the verdict, since the held-out pixels are asked for each class and amount of data.
+_SIGNIFICANCE = 1e-3
+_REFIT_STEPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    held_out: Callable[[Floats], list[Tile]]  #: clipped so as to clear a signal
+    shifting: bool  #: whether the classes that are there may move their windows
+    rng: np.random.Generator
+    mapper: Mapper
+
+    def of(self, ascent: Ascent, most: int) -> Ascent:
+        """The climb with as many classes as the data holds, up to `most`."""
+        ascent = self._pruned(ascent, [])
+        for _ in range(2 * most):
+            if ascent.classes >= most or (grown := self._grown(ascent)) is None:
+                break
+            # As many classes as before, but better ones, deserve another try.
+            if (grown := self._pruned(grown, [ascent])) is ascent or not self._beats(grown, ascent):
+                break
+            ascent = grown
+        return ascent
+
+    def _grown(self, ascent: Ascent) -> Ascent | None:
+        runners = list(with_one_more(ascent, self.rng))
+        for places, steps in HEATS:
+            distinct = (each for each in runners if places is None or not has_duplicates(each))
+            if not (runners := list(islice(distinct, places))):
+                return None
+            runners = self._ranked(run_all(runners, steps, self.mapper))
+        if (best := next((each for each in runners if not has_duplicates(each)), None)) is None:
+            return None
+        first = 0 if self.shifting else ascent.classes
+        best = with_best_shift(best, None, self.rng, self.mapper, thorough=True, first=first)
+        return with_plain_average(best, self.rng, self.mapper) if self.shifting else best
+
+    def _pruned(self, ascent: Ascent, rivals: list[Ascent]) -> Ascent:
+        """Drop classes until it needs all that are left. `rivals` have one class less."""
+        while ascent.classes > 1:
+            signals, shares = ascent.smoothed, ascent.model.shares
+            fewer = [
+                ascent.with_classes(np.delete(signals, k, 0), np.delete(shares, k), self.rng)
+                for k in range(ascent.classes)
+            ]
+            simpler = self._ranked([*rivals, *run_all(fewer, _REFIT_STEPS, self.mapper)])[0]
+            if (
+                not has_duplicates(ascent)
+                and self._beats(ascent, simpler)
+                and self._all_stand_out(ascent)
+            ):
+                break
+            ascent, rivals = simpler, []
+        return ascent
+
+    def _ranked(self, runners: list[Ascent]) -> list[Ascent]:
+        """The merit of faint copies lacks the entropy of their places, so those face the leader."""
+        runners = sorted(runners, key=lambda runner: -runner.draw.merit)
+        leader = runners[0]
+        if leader.draw.share > CLEAR:
+            return runners
+        gains = [
+            0,
+            *(
+                leads(each, leader, leader.tiles, self.rng, self.mapper).sum()
+                for each in runners[1:]
+            ),
+        ]
+        return [runners[index] for index in np.argsort(np.negative(gains), kind="stable")]
+
+    def _beats(self, challenger: Ascent, holder: Ascent) -> bool:
+        if not (tiles := self.held_out(challenger.smoothed)):
+            return False
+        return (
+            sign_flip_bound(leads(challenger, holder, tiles, self.rng, self.mapper)) < _SIGNIFICANCE
+        )
+
+    def _all_stand_out(self, ascent: Ascent) -> bool:
+        """A class can gain likelihood from noise that is not Gaussian, but no verdict.
+
+        So the classes must be detected together, and each once the others' copies are taken away.
+        """
+        variants, order = ascent.setting.variants, ascent.model.noise.order
+
+        def detected(signal: Floats, tiles: list[Tile]) -> bool:
+            return Evidence(tiles, variants, order, self.rng).verdict(signal, self.rng).detected
+
+        tiles = self.held_out(ascent.smoothed)
+        copies = [Copies.drawn(ascent, tile, self.rng) for tile in tiles]
+        return detected(ascent.smoothed, tiles) and all(
+            detected(signal, [each.removed(but=label) for each in copies])
+            for label, signal in enumerate(ascent.smoothed)
+        )
