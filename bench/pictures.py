@@ -124,8 +124,8 @@ def mixture(
     angles, copies = rng.uniform(0, 360, len(anchors)) * turning, shapes[labels]
     if turning:
         copies = np.array(list(map(turned, copies, angles)))
-    image = with_copies(sigma * NOISES[noise](rng, (side, side)), anchors, copies)
-    return image, anchors, labels, angles
+    drawn = NOISES[noise](rng, (side, side))
+    return with_copies(sigma * (drawn - drawn.mean()), anchors, copies), anchors, labels, angles
 
 
 def smooth_motif(rng, side=12):

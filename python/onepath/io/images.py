@@ -56,10 +56,17 @@ def read_images(path: Path, *, key: str | None = None) -> Micrographs:
 
 
 def write_mrc(path: Path, image: NDArray[Any], pixel_size: float | None = None) -> None:
+    """A 3-D array is marked as a stack of images, not as a volume."""
     import mrcfile
 
-    with replacing_path(path) as temporary:
-        mrcfile.write(temporary, image.astype(np.float32), voxel_size=pixel_size)
+    with (
+        replacing_path(path) as temporary,
+        mrcfile.new(temporary, image.astype(np.float32)) as file,
+    ):
+        if image.ndim == 3:
+            file.set_image_stack()
+        if pixel_size is not None:
+            file.voxel_size = pixel_size
 
 
 def _read_mrc(path: Path, *, stack: bool) -> tuple[NDArray[Any], float | None]:

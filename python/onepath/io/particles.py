@@ -14,29 +14,38 @@ from onepath.mtd.result import Recovery
 
 
 def write_image(fit: Recovery, path: Path) -> None:
-    """MRC keeps the values and the pixel size. PNG spreads the values over 16 bits."""
+    """MRC keeps the values and the pixel size. PNG spreads the values over 16 bits.
+
+    Classes make a stack in MRC, and lie side by side in PNG, on one scale and a black column apart.
+    """
     if path.suffix.lower() == ".mrc":
         write_mrc(path, fit.signal, fit.options.pixel_size)
         return
     from PIL import Image
 
     levels = (fit.signal - fit.signal.min()) / (np.ptp(fit.signal) or 1)
+    if levels.ndim == 3:
+        levels = np.hstack(list(np.pad(levels, ((0, 0), (0, 0), (0, 1)))))[:, :-1]
     with replacing(path) as file:
         Image.fromarray(np.rint(65535 * levels).astype(np.uint16)).save(file, "PNG")
 
 
 def write_positions(
-    found: Locations, names: Sequence[str], path: Path, *, binning: int = 1
+    found: Locations, names: Sequence[str], path: Path, *, binning: int = 1, classes: bool = False
 ) -> None:
-    """Centres in the pixels of the files, counted from 0. `names` has one for each image."""
+    """Centres in the pixels of the files, counted from 0. `names` has one for each image.
+
+    There is a column of classes if any label is above 0, or if `classes` asks for one.
+    """
+    label = found.label if found.label is not None and (classes or found.label.any()) else None
     rows, columns = (binning * found.centres).T.tolist()
     micrographs = [names[index] for index in found.recording]
     if path.suffix.lower() == ".csv":
         table: dict[str, Any] = {"micrograph": micrographs, "x": columns, "y": rows}
         table |= {"probability": found.probability, "amplitude": found.amplitude}
-        reports.write_columns(
-            path, table if found.angle is None else table | {"angle": found.angle}
-        )
+        optional = {"angle": found.angle, "class": label}
+        table |= {name: values for name, values in optional.items() if values is not None}
+        reports.write_columns(path, table)
         return
     table = {
         "rlnMicrographName": list(map(_star_text, micrographs)),
@@ -46,13 +55,15 @@ def write_positions(
     }
     if found.angle is not None:
         table["rlnAnglePsi"] = [f"{angle:.2f}" for angle in 180 - (180 - found.angle) % 360]
-    labels = (f"_{label} #{number}" for number, label in enumerate(table, 1))
+    if label is not None:
+        table["rlnClassNumber"] = [str(index + 1) for index in label]
+    heads = (f"_{name} #{number}" for number, name in enumerate(table, 1))
     lines = [
         "",
         "data_",
         "",
         "loop_",
-        *labels,
+        *heads,
         *map(" ".join, zip(*table.values(), strict=True)),
         "",
     ]

@@ -12,15 +12,19 @@ from onepath.mtd.images.ascent import Ascent
 from onepath.mtd.images.class_starts import Copies, with_one_more
 from onepath.mtd.images.contest import leads
 from onepath.mtd.images.evidence import Evidence
-from onepath.mtd.images.likeness import has_duplicates
-from onepath.mtd.images.moves import CLEAR, run_all, with_best_shift, with_plain_average
+from onepath.mtd.images.likeness import has_duplicates, is_a_dot
+from onepath.mtd.images.moves import run_all, with_best_shift, with_plain_average
 from onepath.mtd.images.tiles import Tile
 from onepath.mtd.search import HEATS
 from onepath.mtd.verdict import sign_flip_bound
 
 #: Stricter than the verdict, since the held-out pixels are asked for each class and amount of data.
 _SIGNIFICANCE = 1e-3
+#: Near the holder, a contest asks whether it is wrong, which shows sooner than who is better.
+_TEST_WEIGHT = 0.2
 _REFIT_STEPS = 10
+#: Below this share of information, merits err by more than a class may gain.
+_UNMISTAKABLE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +40,11 @@ class Census:
         for _ in range(2 * most):
             if ascent.classes >= most or (grown := self._grown(ascent)) is None:
                 break
+            grown = self._pruned(grown, [ascent])
             # As many classes as before, but better ones, deserve another try.
-            if (grown := self._pruned(grown, [ascent])) is ascent or not self._beats(grown, ascent):
+            if grown.classes <= ascent.classes and (
+                grown is ascent or not self._beats(grown, ascent)
+            ):
                 break
             ascent = grown
         return ascent
@@ -45,11 +52,11 @@ class Census:
     def _grown(self, ascent: Ascent) -> Ascent | None:
         runners = list(with_one_more(ascent, self.rng))
         for places, steps in HEATS:
-            distinct = (each for each in runners if places is None or not has_duplicates(each))
+            distinct = (each for each in runners if places is None or _plausible(each))
             if not (runners := list(islice(distinct, places))):
                 return None
             runners = self._ranked(run_all(runners, steps, self.mapper))
-        if (best := next((each for each in runners if not has_duplicates(each)), None)) is None:
+        if (best := next((each for each in runners if _plausible(each)), None)) is None:
             return None
         first = 0 if self.shifting else ascent.classes
         best = with_best_shift(best, None, self.rng, self.mapper, thorough=True, first=first)
@@ -64,11 +71,7 @@ class Census:
                 for k in range(ascent.classes)
             ]
             simpler = self._ranked([*rivals, *run_all(fewer, _REFIT_STEPS, self.mapper)])[0]
-            if (
-                not has_duplicates(ascent)
-                and self._beats(ascent, simpler)
-                and self._all_stand_out(ascent)
-            ):
+            if _plausible(ascent) and self._beats(ascent, simpler) and self._all_stand_out(ascent):
                 break
             ascent, rivals = simpler, []
         return ascent
@@ -77,7 +80,7 @@ class Census:
         """The merit of faint copies lacks the entropy of their places, so those face the leader."""
         runners = sorted(runners, key=lambda runner: -runner.draw.merit)
         leader = runners[0]
-        if leader.draw.share > CLEAR:
+        if leader.draw.share > _UNMISTAKABLE:
             return runners
         gains = [
             0,
@@ -92,7 +95,10 @@ class Census:
         if not (tiles := self.held_out(challenger.smoothed)):
             return False
         return (
-            sign_flip_bound(leads(challenger, holder, tiles, self.rng, self.mapper)) < _SIGNIFICANCE
+            sign_flip_bound(
+                leads(challenger, holder, tiles, self.rng, self.mapper, weight=_TEST_WEIGHT)
+            )
+            < _SIGNIFICANCE
         )
 
     def _all_stand_out(self, ascent: Ascent) -> bool:
@@ -111,3 +117,7 @@ class Census:
             detected(signal, [each.removed(but=label) for each in copies])
             for label, signal in enumerate(ascent.smoothed)
         )
+
+
+def _plausible(ascent: Ascent) -> bool:
+    return not any(map(is_a_dot, ascent.smoothed)) and not has_duplicates(ascent)

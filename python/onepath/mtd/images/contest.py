@@ -1,10 +1,10 @@
 """Which of two fits is likelier, although neither likelihood has a closed form.
 
-In a model that has the classes of both, each fit with the weight ½, the slope of the log-likelihood
-towards one fit is the number of copies that it wins, less those that it loses.
+Take a model with the classes of both, the challenger's with the weight w. The slope of its
+log-likelihood in w is won / w − lost / (1 − w), in copies. If the holder is right, the mean of that
+slope is negative at any w.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -28,17 +28,19 @@ def leads(
     tiles: Sequence[Tile],
     rng: np.random.Generator,
     mapper: Mapper,
+    *,
+    weight: float = 0.5,
 ) -> Floats:
-    """The challenger's lead in each piece of the tiles. Its mean is not positive if the holder is right."""
+    """That slope, times w (1 − w), in each piece of the tiles."""
     variants, rivals = holder.setting.variants, (challenger, holder)
-    weights = np.concatenate([each.model.shares for each in rivals]) / 2
     both = replace(
         challenger.model,
         signal=np.concatenate([stacked(each.smoothed) for each in rivals]),
-        shares=weights,
-        activity=math.sqrt(challenger.model.activity * holder.model.activity),
+        shares=np.append(weight * challenger.model.shares, (1 - weight) * holder.model.shares),
+        activity=weight * challenger.model.activity + (1 - weight) * holder.model.activity,
     )
-    filters, sides = Filters(both, variants), np.repeat((1, -1), [r.classes for r in rivals])
+    filters = Filters(both, variants)
+    sides = np.repeat((1 - weight, -weight), [each.classes for each in rivals])
     _ = filters.for_core  # once, and not in each thread
     seeds = [core_seed(rng) for _ in tiles]
 

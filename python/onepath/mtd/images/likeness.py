@@ -1,4 +1,4 @@
-"""Whether two classes are one shape, but for a shift, a turn or a positive factor."""
+"""What is no class: a dot, or another class but for a shift, a turn or a positive factor."""
 
 import math
 from functools import lru_cache
@@ -15,6 +15,11 @@ from onepath.mtd.images.variants import Variants, default_angles, stacked
 _LEAST_DIFFERENCE = 0.04
 #: Half a pixel each way leaves even the roughest shape this correlation with itself.
 _LEAST_ROUGH_MATCH = 0.35
+
+
+def is_a_dot(signal: Floats) -> bool:
+    """Skewed or spiky noise is made of such."""
+    return bool(signal.size > 4 and np.max(signal**2) > 0.7 * np.sum(signal**2))
 
 
 def has_duplicates(ascent: Ascent) -> bool:

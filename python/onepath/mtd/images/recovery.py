@@ -9,6 +9,7 @@ from onepath._arguments import Floats, spelled
 from onepath._threads import thread_map
 from onepath._traces import Trace
 from onepath.mtd.images.ascent import Setting
+from onepath.mtd.images.likeness import is_a_dot
 from onepath.mtd.images.regions import regions_of, spread_out, usual_area
 from onepath.mtd.images.search import Outcome, Search
 from onepath.mtd.images.tiles import Units, typical_scale
@@ -128,12 +129,11 @@ def _doubts(outcome: Outcome, signals: Floats, coverage: float, asked: int) -> I
 
 
 def _doubts_on_fit(outcome: Outcome, signals: Floats, coverage: float) -> Iterator[str]:
-    energies = signals**2
     if not all(batch.average.settled for batch in outcome.batches):
         yield "The fit did not converge, so the image may be less accurate than stderr says."
-    if any(energy.size > 4 and energy.max() > 0.7 * energy.sum() for energy in energies):
+    if any(map(is_a_dot, signals)):
         yield "The image is mostly one pixel, as skewed or spiky noise would make it."
     if outcome.spill > 0.05:
         yield "The copies reach beyond their box, so the image is cut off. Raise size."
-    elif coverage > 0.4 and all(each[1:-1, 1:-1].sum() > 0.95 * each.sum() for each in energies):
+    elif coverage > 0.4 and all(each[1:-1, 1:-1].sum() > 0.95 * each.sum() for each in signals**2):
         yield "The boxes are crowded and their rims empty, so copies may be missed. Lower size."

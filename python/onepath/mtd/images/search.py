@@ -29,6 +29,8 @@ _MOST_SEARCHED, _BATCH = 1 << 23, 1 << 24
 _RUN = 8
 #: The steps of a later heat, if the copies are clear.
 _QUICK_HEAT = 5
+#: The steps that a fit takes on more pixels, before more classes are sought there.
+_CARRIED_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,10 @@ class Search:
             halves = [spread_out([r for r in regions if r.colour == c], pixels) for c in (0, 1)]
             if not (training := self._tiles(halves[0], self.template)):
                 continue
-            if best is not None and best.classes > 1 and self.template is None:
-                best = best.restarted(self.rng, tiles=training).run(8, self.mapper)
-            else:
+            if best is None or (best.classes == 1 and verdict.pvalue >= CONCLUSIVE):
                 best = self._race(training, best)
+            else:  # only further classes, or a clearer verdict on them, are wanted
+                best = best.restarted(self.rng, tiles=training).run(_CARRIED_STEPS, self.mapper)
             best = self._unsaturated(best, halves[0])
             if self.classes > 1:
                 best = self._unsaturated(self._census(halves[1]).of(best, self.classes), halves[0])
@@ -127,7 +129,7 @@ class Search:
             if not (tiles := self._tiles(regions, self.template)):
                 raise ValueError("the data has no usable pixels: they are NaN, masked or constant")
             best = self._unsaturated(self._race(tiles, best), regions)
-            if best.classes > 1:  # from a start, of which no more than one has stood the test
+            if best.classes > 1:  # a start has these, but no held-out pixels bore them out
                 best = self._census([]).of(best, 1)
         return best, verdict
 

@@ -47,7 +47,7 @@ class Draw:
         It is the mean posterior probability of a copy's true site, if copies were far apart.
         """
         if self._several:
-            return float(self.filters.model.shares @ [each.share for each in self._several])
+            return min(float(self.filters.model.shares @ [each.share for each in self._several]), 1)
         clarity, density = self.filters.clarity, (self.sums.copies + 0.5) / self.sums.pixels
         prior = math.log(density / math.sqrt(self.filters.variants.count))
         odds = prior + clarity / 2 + math.sqrt(clarity) * _NODES
