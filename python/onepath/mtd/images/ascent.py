@@ -34,6 +34,8 @@ class Setting:
     on_pass: Callable[[], None]
     #: The share of all the data that a climb sees. It takes that share of the prior.
     portion: float = 1.0
+    #: Whether the curvature of a step counts the edge of the disc that turning copies have.
+    steps_within_disc: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Ascent:
     def with_classes(
         self, signals: Floats, shares: Floats, rng: np.random.Generator, **changes: object
     ) -> "Ascent":
-        """A fresh climb. The shares are relative to the present ones, and may add to the activity."""
+        """A fresh climb. The shares' sum multiplies the activity."""
         model = replace(
             self.model,
             signal=unstacked(signals),
@@ -170,7 +172,9 @@ class Ascent:
             self.prior = draw.for_each_class(learned, model.signal, self.prior)
         self._steps += 1
 
-        signal_step = draw.for_each_class(Draw.signal_step, self.prior / portion)
+        support = self.setting.variants.support if self.setting.steps_within_disc else 1.0
+        within = partial(Draw.signal_step, support=support)
+        signal_step = draw.for_each_class(within, self.prior / portion)
         signal_step *= self.setting.variants.support
         noise = draw.noise
         if self._steps <= _WHITE_STEPS and not model.noise.phi.any():

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from numpy.linalg import norm
 
 from onepath._arguments import Floats
 from onepath._threads import Mapper
 from onepath.mtd.images.ascent import Ascent
-from onepath.mtd.images.class_starts import Copies, with_one_more
+from onepath.mtd.images.class_starts import with_one_more
 from onepath.mtd.images.contest import leads
+from onepath.mtd.images.copies import Copies
 from onepath.mtd.images.evidence import Evidence
-from onepath.mtd.images.likeness import has_duplicates, is_a_dot
+from onepath.mtd.images.likeness import are_parts_of_one, has_duplicates, is_a_dot
 from onepath.mtd.images.moves import run_all, with_best_shift, with_plain_average
 from onepath.mtd.images.tiles import Tile
+from onepath.mtd.images.variants import stacked
 from onepath.mtd.search import HEATS
 from onepath.mtd.verdict import sign_flip_bound
 
@@ -30,12 +33,14 @@ _UNMISTAKABLE = 0.95
 @dataclass(frozen=True, eq=False)
 class Census:
     held_out: Callable[[Floats], list[Tile]]  #: clipped so as to clear a signal
-    shifting: bool  #: whether the classes that are there may move their windows
+    template: Floats | None
     rng: np.random.Generator
     mapper: Mapper
 
     def of(self, ascent: Ascent, most: int) -> Ascent:
         """The climb with as many classes as the data holds, up to `most`."""
+        if self.template is not None:
+            ascent = self._shifted(ascent)
         ascent = self._pruned(ascent, [])
         for _ in range(2 * most):
             if ascent.classes >= most or (grown := self._grown(ascent)) is None:
@@ -58,9 +63,18 @@ class Census:
             runners = self._ranked(run_all(runners, steps, self.mapper))
         if (best := next((each for each in runners if _plausible(each)), None)) is None:
             return None
-        first = 0 if self.shifting else ascent.classes
-        best = with_best_shift(best, None, self.rng, self.mapper, thorough=True, first=first)
-        return with_plain_average(best, self.rng, self.mapper) if self.shifting else best
+        return self._shifted(best)
+
+    def _shifted(self, ascent: Ascent) -> Ascent:
+        """A class keeps the window of a start that it still resembles."""
+        given = () if self.template is None else stacked(self.template)
+        pinned = [
+            index
+            for index, signal in enumerate(stacked(ascent.smoothed))
+            if any(2 * np.vdot(signal, each) > norm(signal) * norm(each) for each in given)
+        ]
+        ascent = with_best_shift(ascent, None, self.rng, self.mapper, thorough=True, pinned=pinned)
+        return ascent if pinned else with_plain_average(ascent, self.rng, self.mapper)
 
     def _pruned(self, ascent: Ascent, rivals: list[Ascent]) -> Ascent:
         """Drop classes until it needs all that are left. `rivals` have one class less."""
@@ -113,6 +127,8 @@ class Census:
 
         tiles = self.held_out(ascent.smoothed)
         copies = [Copies.drawn(ascent, tile, self.rng) for tile in tiles]
+        if are_parts_of_one(copies):
+            return False
         return detected(ascent.smoothed, tiles) and all(
             detected(signal, [each.removed(but=label) for each in copies])
             for label, signal in enumerate(ascent.smoothed)

@@ -1,7 +1,7 @@
 """Moves out of wrong optima. The usual one is the right image, shifted and cut off."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from itertools import product
 from typing import TypeAlias
@@ -22,6 +22,8 @@ Skew: TypeAlias = Callable[[Floats], float] | None
 
 #: Above this share of information, a draw's own likelihood can rank fits.
 CLEAR = 0.5
+#: With more `spill` than this, the box cuts the copies off.
+MOST_SPILL = 0.05
 _MOST_MOVES, _MOST_BLIND_MOVES = 6, 2
 _UNIT_MOVES = [move for move in product((-1, 0, 1), repeat=2) if any(move)]
 _COMPASS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
@@ -34,14 +36,14 @@ def with_best_shift(
     mapper: Mapper,
     *,
     thorough: bool,
-    first: int = 0,
+    pinned: Container[int] = (),
 ) -> Ascent:
-    """Slide the window of each class from the `first` on, for as long as that fits better.
+    """Slide the window of each class that is not `pinned`, for as long as that fits better.
 
     For faint copies of one class, `skew` tells that, and for those of several a contest.
     """
-    for index in range(first, ascent.classes):
-        if ascent.draw.filters.clarities[index] < 1:  # the signal has faded away
+    for index in range(ascent.classes):
+        if index in pinned or ascent.draw.filters.clarities[index] < 1:  # or it has faded away
             continue
         if ascent.setting.variants.count > 1:
             ascent = _centred(ascent, index, skew, rng, mapper)
@@ -140,7 +142,7 @@ def _better(
     rng: np.random.Generator,
     mapper: Mapper,
 ) -> Ascent | None:
-    """The best climb from these signals for a class, if it gains more than `caution` times the doubt."""
+    """The best climb from these signals for a class, if it gains `caution` times the doubt."""
     if not signals:
         return None
     clear = ascent.draw.share > CLEAR

@@ -10,6 +10,7 @@ from onepath._threads import thread_map
 from onepath._traces import Trace
 from onepath.mtd.images.ascent import Setting
 from onepath.mtd.images.likeness import is_a_dot
+from onepath.mtd.images.moves import MOST_SPILL
 from onepath.mtd.images.regions import regions_of, spread_out, usual_area
 from onepath.mtd.images.search import Outcome, Search
 from onepath.mtd.images.tiles import Units, typical_scale
@@ -40,11 +41,12 @@ def recover_image(
     units = units_of(images, options, threads)
     scale = units.scale
     known = Known(None if options.baseline is None else 0.0, options.activity)
+    variants = Variants(size, options.rotations or 1)
     with thread_map(threads) as mapper:
         search = Search(
             images,
             units,
-            Setting(Variants(size, options.rotations or 1), known, progress.count_pass),
+            Setting(variants, known, progress.count_pass, steps_within_disc=options.classes > 1),
             order=options.noise_order,
             sigma=None if options.sigma is None else options.sigma / scale,
             template=None if template is None else unstacked(stacked(template)) / scale,
@@ -133,7 +135,7 @@ def _doubts_on_fit(outcome: Outcome, signals: Floats, coverage: float) -> Iterat
         yield "The fit did not converge, so the image may be less accurate than stderr says."
     if any(map(is_a_dot, signals)):
         yield "The image is mostly one pixel, as skewed or spiky noise would make it."
-    if outcome.spill > 0.05:
+    if outcome.spill > MOST_SPILL:
         yield "The copies reach beyond their box, so the image is cut off. Raise size."
     elif coverage > 0.4 and all(each[1:-1, 1:-1].sum() > 0.95 * each.sum() for each in signals**2):
         yield "The boxes are crowded and their rims empty, so copies may be missed. Lower size."

@@ -134,7 +134,7 @@ class Search:
         return best, verdict
 
     def _census(self, held_out: list[Region]) -> Census:
-        return Census(partial(self._tiles, held_out), self.template is None, self.rng, self.mapper)
+        return Census(partial(self._tiles, held_out), self.template, self.rng, self.mapper)
 
     def _race(self, tiles: list[Tile], earlier: Ascent | None) -> Ascent:
         variants, order = self.setting.variants, self.order

@@ -83,8 +83,11 @@ class Draw:
         labels = float(self.sums.counts @ np.log(self.filters.model.shares)) + self.sums.surprise
         return -pixels * math.log(self.innovation_sd) - copies * math.log(choices) + labels
 
-    def signal_step(self, prior: Floats) -> Floats:
-        """Generalised least squares, by conjugate gradients among the cosines."""
+    def signal_step(self, prior: Floats, support: Floats | float) -> Floats:
+        """Generalised least squares, by conjugate gradients among the cosines.
+
+        In coloured noise the edge of the `support` is dear, and a step blind to it overshoots.
+        """
         gradient = _cosines(self.filters.unwhitened(self.sums.windows))
         gradient -= _cosines(self.filters.model.signal) / prior
         diagonal = self.information + 1 / prior
@@ -95,8 +98,8 @@ class Draw:
             scaled = gradient / diagonal
             size = float(np.vdot(gradient, scaled)) + 1e-300
             direction, last = scaled + size / last * direction, size
-            bent = _cosines(ndimage.correlate(_pixels(direction), self._precision, mode="constant"))
-            bent += direction / prior
+            bent = ndimage.correlate(_pixels(direction) * support, self._precision, mode="constant")
+            bent = _cosines(bent * support) + direction / prior
             length = size / (np.vdot(direction, bent) + 1e-300)
             step += length * direction
             gradient -= length * bent
