@@ -111,7 +111,7 @@ def _shapes(kind, rng):
 
 
 def _classes(kind, shares, options, seed):
-    """The classes found, and if they are all: the worst error, over the oracle's, and in a share."""
+    """The count found. If it is right, the figures of the worst class, and stderr / error."""
     options, turning = dict(options), kind == "turning"
     shapes = _shapes(kind, np.random.default_rng(seed + 100))
     asked, size = options.pop("asked", len(shapes)), shapes[0].shape
@@ -157,7 +157,8 @@ MIXTURES = (
 
 def classes(pool, seeds=SEEDS, mixtures=MIXTURES):
     print(
-        "| case | classes found | error | over the oracle's | stderr / error | error of shares | worst ratio |"
+        "| case | classes found | error | over the oracle's | stderr / error | error of shares "
+        "| worst ratio |"
     )
     for case in mixtures:
         rows = np.array(pool.map(partial(_classes, *case), range(seeds), 1))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal, special
 
 from onepath import _core
@@ -9,14 +10,15 @@ from onepath.mtd.images import passes
 from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.passes import Filters, added, new_chain
 from onepath.mtd.images.steps import Draw
-from onepath.mtd.images.variants import Variants
+from onepath.mtd.images.variants import Variants, unstacked
 from onepath.mtd.model import Model
 
 
-def setting(seed, shape, size, order, angles=1, activity=0.1):
+def setting(seed, shape, size, order, angles=1, activity=0.1, shares=(1.0,)):
     rng = np.random.default_rng(seed)
     noise = ImageNoise(rng.standard_normal(2 * order * (order + 1)) / (2 * order + 1), 1.3)
-    filters = Filters(Model(rng.standard_normal(size), 0, activity, noise), Variants(size, angles))
+    signals = unstacked(rng.standard_normal((len(shares), *size)))
+    filters = Filters(Model(signals, 0, activity, noise, np.array(shares)), Variants(size, angles))
     return rng.standard_normal(shape).astype(np.float32), filters
 
 
@@ -102,9 +104,48 @@ def test_sums_match_their_definition(size, order, angles):
         assert sums.lagged[0] == pytest.approx(np.nansum(whitened[:, 1:] * left[:, :-1]), rel=1e-4)
 
 
-@pytest.mark.parametrize(("order", "angles"), [(0, 1), (2, 1), (3, 8)])
-def test_scores_by_fft_give_the_same_draws(order, angles, monkeypatch):
-    pixels, filters = setting(0, (90, 61), (6, 6), order, angles)
+def test_classes_are_drawn_by_their_shares_and_likelihoods():
+    # A copy at any site would overlap one at any other, so the posterior is a short list.
+    shares, draws = (0.7, 0.25, 0.05), 20_000
+    pixels, filters = setting(0, (1, 1), (2, 2), 0, activity=0.5, shares=shares)
+    weights = np.zeros((2, 2, 3))
+    for *site, label in np.ndindex(2, 2, 3):
+        left = residual(pixels, filters, np.array([site]) - 1, [label])
+        gain = np.sum(innovations(pixels - 0.2, filters) ** 2 - innovations(left, filters) ** 2) / 2
+        weights[*site, label] = 0.5 * shares[label] * np.exp(gain)
+    chain, counts = new_chain(pixels, (2, 2), 0), np.zeros((2, 2, 3))
+    for _ in range(draws):
+        drawn = filters.sample(pixels, 0.2, chain, sweeps=3, kept=1)
+        for site, label in zip(drawn["history"] + 1, drawn["variants"], strict=True):
+            counts[*site, label] += 1 / draws
+    assert np.abs(counts - weights / (1 + weights.sum())).max() < 0.012
+
+
+def test_each_class_has_its_own_sums():
+    pixels, filters = setting(0, (53, 71), (5, 5), 0, 4, shares=(0.8, 0.2))
+    drawn = filters.sample(pixels, 0.2, new_chain(pixels, (5, 5), 0), sweeps=3, kept=1)
+    sums, labels = added([drawn], filters), drawn["variants"] // 4
+
+    def windows(image):
+        return sliding_window_view(np.pad(image, 4), (5, 5))[tuple(drawn["history"].T + 4)]
+
+    seen, data = windows(np.ones(pixels.shape)), windows(pixels - 0.2)
+    assert sums.counts == pytest.approx(np.bincount(labels, seen.mean(axis=(1, 2))))
+    misfits = (((data[:, None] - filters.forms) * seen[:, None] / 1.3) ** 2).sum(axis=(2, 3))
+    chances = np.exp(-misfits / 2).reshape(-1, 2, 4).sum(axis=2) * (0.8, 0.2)
+    chances /= chances.sum(axis=1, keepdims=True)
+    own = chances[np.arange(len(labels)), labels]
+    assert sums.surprise == pytest.approx(-np.log(own).sum(), rel=1e-3)
+    matches = filters.matches(pixels, 0.2, drawn["history"])
+    np.testing.assert_allclose(filters.chances(*matches), chances, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("order", "angles", "shares"),
+    [(0, 1, [1.0]), (2, 1, [1.0]), (3, 8, [1.0]), (1, 4, [0.9, 0.1])],
+)
+def test_scores_by_fft_give_the_same_draws(order, angles, shares, monkeypatch):
+    pixels, filters = setting(0, (90, 61), (6, 6), order, angles, shares=shares)
     pixels[40:, :3] = np.nan
     direct = filters.sample(pixels, 0.2, new_chain(pixels, (6, 6), 0), kept=1)
     monkeypatch.setattr(passes, "_MOST_DIRECT_TAPS", 0)
