@@ -67,7 +67,7 @@ def test_classes_come_near_the_oracle(shapes, shares, options):
 
 
 def test_faint_classes():
-    # At this noise one class alone has about 1.15 times the oracle's error.
+    # The places and classes of faint copies are in doubt, which the oracle is spared.
     mixture = pictures.mixture(0, [FIRST, SECOND], (0.5, 0.5), side=600, sigma=2)
     fit = op.recover(mixture[0], (8, 8), classes=2)
     check_against_the_oracle(fit, [FIRST, SECOND], mixture, most=1.5)
