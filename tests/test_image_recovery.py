@@ -103,6 +103,17 @@ def test_turning_copies_are_recovered_and_located():
     assert abs(np.exp(1j * np.radians(found.angle - angles[match])).mean()) > 0.9
 
 
+def test_turning_copies_in_coloured_noise():
+    truth = pictures.smooth_motif(np.random.default_rng(5))
+    image, anchors, _, angles = pictures.mixture(
+        0, [truth], (1,), side=350, noise="coloured", turning=True
+    )
+    fit = op.recover(image, truth.shape, rotations=24)
+    oracle = pictures.turning_oracle(image, anchors, angles, truth.shape)
+    assert fit.copies == pytest.approx(len(anchors), rel=0.1)
+    assert pictures.error_after_rotation(fit.signal, truth) < 1.5 * cases.error(oracle, truth)
+
+
 def test_locating_across_regions_and_images(clear):
     truth, _, _, fit = clear
     simulation = mtd.simulate(truth, (900, 800), coverage=0.2, sigma=0.5, rng=5)

@@ -34,8 +34,6 @@ class Setting:
     on_pass: Callable[[], None]
     #: The share of all the data that a climb sees. It takes that share of the prior.
     portion: float = 1.0
-    #: Whether the curvature of a step counts the edge of the disc that turning copies have.
-    steps_within_disc: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,9 +170,7 @@ class Ascent:
             self.prior = draw.for_each_class(learned, model.signal, self.prior)
         self._steps += 1
 
-        support = self.setting.variants.support if self.setting.steps_within_disc else 1.0
-        within = partial(Draw.signal_step, support=support)
-        signal_step = draw.for_each_class(within, self.prior / portion)
+        signal_step = draw.for_each_class(Draw.signal_step, self.prior / portion)
         signal_step *= self.setting.variants.support
         noise = draw.noise
         if self._steps <= _WHITE_STEPS and not model.noise.phi.any():

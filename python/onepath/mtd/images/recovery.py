@@ -46,7 +46,7 @@ def recover_image(
         search = Search(
             images,
             units,
-            Setting(variants, known, progress.count_pass, steps_within_disc=options.classes > 1),
+            Setting(variants, known, progress.count_pass),
             order=options.noise_order,
             sigma=None if options.sigma is None else options.sigma / scale,
             template=None if template is None else unstacked(stacked(template)) / scale,

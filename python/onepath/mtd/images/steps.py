@@ -83,16 +83,17 @@ class Draw:
         labels = float(self.sums.counts @ np.log(self.filters.model.shares)) + self.sums.surprise
         return -pixels * math.log(self.innovation_sd) - copies * math.log(choices) + labels
 
-    def signal_step(self, prior: Floats, support: Floats | float) -> Floats:
+    def signal_step(self, prior: Floats) -> Floats:
         """Generalised least squares, by conjugate gradients among the cosines.
 
-        In coloured noise the edge of the `support` is dear, and a step blind to it overshoots.
+        In coloured noise the edge of a disc is dear, and a step blind to it overshoots.
         """
         gradient = _cosines(self.filters.unwhitened(self.sums.windows))
         gradient -= _cosines(self.filters.model.signal) / prior
         diagonal = self.information + 1 / prior
         if self._precision.size == 1:
             return _pixels(gradient / diagonal)
+        support = self.filters.variants.support
         step, direction, last = np.zeros_like(gradient), np.zeros_like(gradient), math.inf
         for _ in range(_CONJUGATE_STEPS):
             scaled = gradient / diagonal
