@@ -70,6 +70,12 @@ def autoregressive(rng, length, phi):
     return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.standard_normal(length))
 
 
+def walk(rng, length):
+    """A random walk of standard deviation 1."""
+    steps = np.cumsum(rng.standard_normal(length))
+    return steps / steps.std()
+
+
 def _pink(rng, length):
     spectrum = np.fft.rfft(rng.standard_normal(length))
     return np.fft.irfft(spectrum / np.sqrt(np.arange(1, len(spectrum) + 1)), length)
@@ -84,11 +90,12 @@ def _varying_loudness(rng, length):
     return rng.standard_normal(length) * np.exp(0.6 * autoregressive(rng, length, 0.998))
 
 
-def _hum(rng, length):
+def mains(rng, length):
+    """Five harmonics whose frequency wanders, with a standard deviation of about 1.7."""
     frequency = rng.choice([50, 60]) / rng.choice([360, 1000, 5000, 20000])
     phase = 2 * np.pi * frequency * np.cumsum(1 + 5e-4 * autoregressive(rng, length, 0.9999))
     harmonics = (2 / k * np.sin(k * phase + rng.uniform(0, 2 * np.pi)) for k in range(1, 6))
-    return rng.standard_normal(length) + sum(harmonics)
+    return sum(harmonics)
 
 
 #: Noise that holds no copies, as functions of a generator and a length.
@@ -100,5 +107,5 @@ NOISES = {
     "heavy-tailed": lambda rng, length: rng.standard_t(3, length),
     "Poisson": lambda rng, length: rng.poisson(10 ** rng.uniform(-1, 1), length),
     "varying loudness": _varying_loudness,
-    "mains hum": _hum,
+    "mains hum": lambda rng, length: mains(rng, length) + rng.standard_normal(length),
 }

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 
 import cases
-import physiology
 import onepath as op
 from onepath.mtd.alignment import best_shift
 
@@ -106,24 +105,5 @@ def noise(pool):
         print(f"| {kind} | {counts[0]} | {counts[1]} |")
 
 
-def _ecg(level, seed):
-    record = physiology.Ecg()
-    fit = recover(record.noisy(level, seed), 128)
-    return record.error(fit.signal), fit.detected, fit.copies
-
-
-def ecg(pool):
-    if not cases.DATA.exists():
-        return
-    print("| noise / R peak | median error | largest | detected | median copies |")
-    for level in (0, 0.5, 1, 1.5):
-        runs = np.array(pool.starmap(_ecg, [(level, seed) for seed in range(32 if level else 1)]))
-        errors, detected, copies = runs.T
-        print(
-            f"| {level} | {np.median(errors):.3f} | {errors.max():.3f} "
-            f"| {detected.sum():.0f} of {len(runs)} | {np.median(copies):.0f} |"
-        )
-
-
 if __name__ == "__main__":
-    cases.run_sections([white, coloured, missing, optimum, noise, ecg])
+    cases.run_sections([white, coloured, missing, optimum, noise])

@@ -12,7 +12,7 @@ import numpy as np
 from onepath._arguments import Floats, Integers
 
 #: Each step of the kernel costs more for each bin, and its halo grows with the last one's start.
-_BINS, _LONGEST_GAP = 20, 5400
+_BINS, LONGEST_GAP = 20, 5400
 #: The amplitudes' Gaussians sit at these normal quantiles of a gamma law, and overlap this much.
 _NODES, _WIDTH = np.array([-1.8, -0.9, 0, 0.9, 1.8, 2.9]), 0.5
 SPREAD_RANGE = (0.01, 1.0)
@@ -25,12 +25,8 @@ class Shares:
     values: Floats = field(default_factory=lambda: np.ones(1))
     prior: Floats = field(default_factory=lambda: np.ones(1))
 
-    @property
-    def vector(self) -> Floats:
-        """Their logarithms; a single share has no coordinate."""
-        return np.log(self.values[: len(self)])
-
     def __len__(self) -> int:
+        """Of its coordinates, which are the logarithms. A single share has none."""
         return len(self.values) * (len(self.values) > 1)
 
     @property
@@ -45,6 +41,9 @@ class Shares:
 
     def score(self, counts: Floats) -> Floats:
         return (counts - counts.sum(axis=-1, keepdims=True) * self.values)[..., : len(self)]
+
+    def information(self, counts: Floats) -> Floats:
+        return counts + self.prior
 
     def em_step(self, counts: Floats) -> Floats:
         total = counts + self.prior
@@ -80,7 +79,7 @@ class Gaps:
 
         `mean` is the mean gap that the data has, which the tail has to make up.
         """
-        chances = self.probabilities(activity, int(min(3 * mean + _BINS, _LONGEST_GAP)))
+        chances = self.probabilities(activity, int(min(3 * mean + _BINS, LONGEST_GAP)))
         last = min(len(chances), int(1.3 * np.searchsorted(np.cumsum(chances), 0.96)) + 4)
         return Gaps.resembling(chances[:last], mean, copies)
 
@@ -134,9 +133,9 @@ class Amplitudes:
         means, variances, shares = self.table.T
         return math.sqrt(((means - self.mean) ** 2 + variances) @ shares) / self.mean
 
-    @property
-    def vector(self) -> Floats:
-        return np.append(np.log([self.spread] if self.spread else []), self.shares.vector)
+    def __len__(self) -> int:
+        """Of its coordinates: ln `spread`, and those of the shares."""
+        return (self.spread > 0) + len(self.shares)
 
     def moved(self, step: Floats) -> "Amplitudes":
         if not step.any():

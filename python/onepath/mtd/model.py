@@ -64,7 +64,7 @@ class Model:
 
     @cached_property
     def parts(self) -> Parts:
-        laws = (len(self.gaps.shares), len(self.classes), len(self.amplitudes.vector))
+        laws = (len(self.gaps.shares), len(self.classes), len(self.amplitudes))
         counts = (self.signal.size, len(self.baseline), 1, len(self.noise.vector), *laws)
         return Parts(*(slice(*ends) for ends in pairwise(accumulate(counts, initial=0))))
 

@@ -73,6 +73,11 @@ class Estimate:
         return float(self.merit - max(gain - _ODD_SHARE**-1 * odd, 0))
 
     @property
+    def uncertainty(self) -> float:
+        """Roughly the signal's squared relative error."""
+        return self.prior.freedom / (float(self.sums.certainty) * self.model.clarity + 1e-300)
+
+    @property
     def rounding(self) -> float:
         """Differences in value below this are rounding."""
         deviations = self.model.noise.sigma.diagonal()
@@ -135,7 +140,7 @@ class Estimate:
         model, sums = self.model, self.sums
         laws = np.full(model.count, self._spread_information)
         for part, shares, counts in self._laws:
-            laws[part] = counts + shares.prior
+            laws[part] = shares.information(counts)
         noise = model.noise.information(residuals(sums, model.signal).products)
         laws = np.diag(laws[model.parts.noise.stop :])
         return np.asarray(linalg.block_diag(self.information, sums.copies + 1, *noise, laws))

@@ -1,6 +1,6 @@
 """Gaussian priors on the signal, learned from the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -27,6 +27,16 @@ class Prior:
     def vague(cls, model: Model) -> "Prior":
         """No more than that the signal is about as large as the data's range, or smaller."""
         return cls(np.eye(model.signal.size) / 4, model.signal.size)
+
+
+def smoothed(model: Model, kept: float) -> tuple[Model, Prior]:
+    """With about this share of the cosines, and a prior that holds it to them."""
+    gains = 1 / (1 + (np.arange(model.size) / (kept * model.size)) ** 8)
+    cosines = gains * fft.dct(model.signal, norm="ortho")
+    variances = (cosines**2).sum(axis=-1, keepdims=True) * (gains + 1e-6) / gains.sum() + 1e-14
+    blocks = (_over_time(1 / row) for row in variances.reshape(-1, model.size))
+    prior = Prior(linalg.block_diag(*blocks), kept * model.signal.size)
+    return replace(model, signal=fft.idct(cosines, norm="ortho")), prior
 
 
 def learn_prior(signal: Floats, gradient: Floats, information: Floats, *, local: bool) -> Prior:

@@ -19,10 +19,12 @@ from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
 from onepath.mtd.shifts import with_best_shift, with_best_size
 from onepath.mtd.starts import from_template, starts
-from onepath.mtd.variety import Halves, with_amplitudes, with_gaps
+from onepath.mtd.variety import FAINT, Halves, with_amplitudes, with_gaps, with_rhythm, with_smoothing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 
 _GROWTH, _ENOUGH_COPIES = 8, 1000
+#: Above this p-value, the waveform is not worth much effort.
+_HOPEFUL = 0.2
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Search:
             passes = self.whole if samples == self._samples else self._part(samples, 0)
             estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
             if level == 0:
+                if verdict.pvalue < _HOPEFUL:
+                    estimate = self._made_clearer(estimate)
                 estimate = self._settle_choices(estimate, searched if detected else 0)
             elif self.options.noise_order is None:
                 estimate = with_needed_order(estimate)
@@ -96,6 +100,8 @@ class Search:
             if (halves := self._halves(samples)) is None:
                 continue
             best = self._race(Problem(halves.training, self.known), best)
+            if samples == self._samples // 2:
+                best = self._made_clearer(best)
             verdict = judge(halves.training, halves.held_out.recording, best.model, self.rng)
             if verdict.pvalue < CONCLUSIVE:
                 break
@@ -109,6 +115,17 @@ class Search:
             runners.append(problem.at(earlier.model, earlier.prior))
         best = race(runners, lambda each: each.odd_merit)
         return with_best_shift(best, passes=18, tolerance=0.3) if self.template is None else best
+
+    def _made_clearer(self, estimate: Estimate) -> Estimate:
+        """Faint copies need all the help that there is: fewer parameters, and their rhythm."""
+        if estimate.uncertainty < FAINT:
+            return estimate
+        estimate = with_smoothing(estimate)
+        if self.options.noise_order is None:
+            estimate = with_smoothing(with_lowest_order(estimate, passes=20, tolerance=0.3))
+        if self.options.gaps != "geometric" and (steady := with_rhythm(estimate)) is not estimate:
+            estimate = with_smoothing(steady)
+        return with_best_shift(estimate, passes=18, tolerance=0.3) if self.template is None else estimate
 
     def _starts(self, passes: Passes) -> Iterator[Model]:
         if self.template is None:
@@ -126,7 +143,7 @@ class Search:
         options, choose_order = self.options, self.options.noise_order is None
         estimate = Ascent(estimate).run(passes=40, tolerance=0.2)
         if choose_order:
-            estimate = with_lowest_order(estimate, passes=40, tolerance=0.2)
+            estimate = with_lowest_order(with_needed_order(estimate), passes=40, tolerance=0.2)
         movable = searched and self.template is None
         if movable:
             estimate = with_best_shift(estimate, passes=40, tolerance=0.2)
@@ -134,7 +151,7 @@ class Search:
         samples = estimate.problem.passes.recording.samples // 2
         enough = _ENOUGH_COPIES / (estimate.sums.information_share * float(estimate.sums.copies) + 1)
         halves = self._halves(min(max(searched, int(enough * samples)), samples)) if searched else None
-        if halves and movable and options.activity is None:
+        if halves and movable and options.activity is None and estimate.uncertainty < FAINT / 2 and not estimate.model.gaps.learned:
             estimate = _adopted(estimate, with_best_size(halves.trained(estimate), passes=20, tolerance=0.3))
 
         plain = estimate

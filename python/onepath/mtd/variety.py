@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from typing import cast
+
 import numpy as np
 from scipy import special
 
 from onepath.mtd.ascent import Ascent
 from onepath.mtd.information import block_scores
-from onepath.mtd.laws import Amplitudes, Gaps
+from onepath.mtd.laws import Amplitudes
 from onepath.mtd.model import Model
 from onepath.mtd.objective import Estimate
 from onepath.mtd.passes import Passes
+from onepath.mtd.prior import smoothed
+from onepath.mtd.rhythm import Rhythm, period_of
 
 #: A trial costs dozens of passes, so a score test of one pass must first reach this p-value.
 _HINT = 0.01
@@ -20,6 +24,8 @@ _LEAST_GAIN = 3.0
 #: Amplitudes that vary less than this are one amplitude, for any purpose.
 _LEAST_VARIATION = 0.03
 _MOST_REBINNINGS = 5
+#: Above this ``Estimate.uncertainty``, the copies are faint.
+FAINT = 0.01
 
 
 @dataclass(frozen=True)
@@ -55,10 +61,40 @@ def with_gaps(estimate: Estimate, halves: Halves | None) -> Estimate:
     """Without `halves`, whatever the data prefers."""
     if halves is None:
         return with_fitted_bins(estimate)
-    if not _hinted(estimate, rebinned(estimate), one_sided=False):
+    if not estimate.model.gaps.learned and not _hinted(estimate, rebinned(estimate), one_sided=False):
         return estimate
     rich = _if_preferred(estimate, with_fitted_bins, halves)
     return estimate if rich is estimate else with_fitted_bins(rich)
+
+
+def with_rhythm(estimate: Estimate) -> Estimate:
+    """With a steady rhythm, if the copies have one. It has too few parameters to need other data."""
+    passes, size = estimate.problem.passes, estimate.model.size
+    if isinstance(law := estimate.model.gaps.shares, Rhythm):
+        mean, deviation = law.mean, law.deviation
+    else:
+        chances, _ = passes.marginals(estimate.model, 0, min(passes.recording.length, 1 << 20))
+        if (found := period_of(chances.sum(axis=0, dtype=float), size)) is None:
+            return estimate
+        mean, deviation = found[0] - size, found[1]
+    trial = estimate
+    for _ in range(2):
+        gaps, activity = Rhythm.gaps(mean, deviation)
+        trial = climbed(trial, replace(trial.model, gaps=gaps, activity=activity), passes=20)
+        fitted = cast(Rhythm, trial.model.gaps.shares)
+        mean, deviation = fitted.mean, fitted.deviation
+    trial = Ascent(trial).run(passes=20, tolerance=0.3)
+    return trial if trial.merit > estimate.merit + 2 * _LEAST_GAIN * (not estimate.model.gaps.learned) else estimate
+
+
+def with_smoothing(estimate: Estimate) -> Estimate:
+    """A fit to faint copies can pick its positions to suit a rough signal, and so stay rough."""
+    best = estimate
+    for kept in (1 / 4, 1 / 8):
+        if estimate.model.size * kept >= 4 and estimate.prior.freedom > 1.3 * kept * estimate.model.signal.size:
+            trial = climbed(estimate.problem.at(*smoothed(estimate.model, kept)), passes=10)
+            best = max(best, Ascent(trial).run(passes=20, tolerance=0.3), key=lambda each: each.merit)
+    return best
 
 
 def with_fitted_bins(estimate: Estimate) -> Estimate:

@@ -35,6 +35,8 @@ CONCLUSIVE = 1e-8
 LEAST_TILES = 10
 _BATCH = 1 << 18
 _TRAINING_BATCHES = 16
+#: In innovations. Ranks leave a waveform with a lower peak as it is.
+_FAINT = 1.2
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,15 @@ def judge(training: Passes, held_out: Channels, model: Model, rng: np.random.Gen
     padded = fft.next_fast_len(length + size + order, real=True)
 
     # Ranks distort a strong waveform, so the filter is what the copies look like after them.
-    spectrum = np.zeros((len(held_out), 1, padded // 2 + 1), complex)
-    for begin, used, whitened, _ in islice(batches(training.recording), _TRAINING_BATCHES):
-        marginals = training.marginals(model, begin, begin + len(used) * length)[1][0]
-        weights = fft.rfft(marginals.reshape(-1, length)[used], padded)
-        spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=1, keepdims=True)
-    matched = fft.rfft(fft.irfft(spectrum, padded)[..., : size + order], padded).conj()
+    taps = model.whitened_signal[0, :, None]
+    if np.abs(model.signal / model.noise.sigma.diagonal()[:, None]).max() > _FAINT:
+        spectrum = np.zeros((len(held_out), 1, padded // 2 + 1), complex)
+        for begin, used, whitened, _ in islice(batches(training.recording), _TRAINING_BATCHES):
+            marginals = training.marginals(model, begin, begin + len(used) * length)[1][0]
+            weights = fft.rfft(marginals.reshape(-1, length)[used], padded)
+            spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=1, keepdims=True)
+        taps = fft.irfft(spectrum, padded)[..., : size + order]
+    matched = fft.rfft(taps, padded).conj()
 
     parts, periodic = [np.empty((2, 0))], False
     for _, _, whitened, had_lines in batches(held_out):

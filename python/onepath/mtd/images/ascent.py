@@ -15,7 +15,8 @@ from onepath.mtd.images.passes import Filters, added, new_chain
 from onepath.mtd.images.steps import Draw
 from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import Variants, unstacked
-from onepath.mtd.model import Known, Model
+from onepath.mtd.images.model import Model
+from onepath.mtd.model import Known
 
 _FIRST_SWEEPS = 3
 _MOST_MOMENTUM = 0.8

@@ -16,7 +16,7 @@ from onepath.mtd.images.regions import Region, regions_of, usual_area
 from onepath.mtd.images.tiles import Units, tile_of
 from onepath.mtd.images.variants import Variants, stacked, unstacked
 from onepath.mtd.locations import Locations, tolerance_of
-from onepath.mtd.model import Model
+from onepath.mtd.images.model import Model
 
 if TYPE_CHECKING:
     from onepath.mtd.result import Recovery
@@ -43,6 +43,8 @@ def locate_in_images(
         np.concatenate, zip(*parts, strict=True)
     )
     order = np.lexsort((*positions.T[::-1], recording))
+    signals = fit.signal.reshape(len(fit.shares), -1)
+    peaks = signals[np.arange(len(signals)), np.abs(signals).argmax(axis=1)]
     return Locations(
         positions=positions[order],
         centres=positions[order] + np.floor_divide(size, 2),
@@ -52,6 +54,7 @@ def locate_in_images(
         times=None,
         angle=angle[order] if fit.options.rotations else None,
         label=label[order],
+        peak=(amplitude * peaks[label])[order],
     )
 
 

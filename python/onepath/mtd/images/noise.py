@@ -25,8 +25,11 @@ def highest_order(size: Size) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class ImageNoise(Noise):
-    """`phi` follows ``taps_of(order, 2)``."""
+class ImageNoise:
+    """`phi` follows ``taps_of(order, 2)``, and `sigma` is the deviation that it leaves."""
+
+    phi: Floats
+    sigma: float
 
     @classmethod
     def of(cls, images: Iterable[NDArray[Any]], order: int) -> "ImageNoise":
@@ -42,7 +45,7 @@ class ImageNoise(Noise):
             products, count = products + near.T @ near, count + len(near)
         products = products[order:, order:] / max(count, 1)
         found = Noise.fit(products + FLOOR**2 * np.eye(len(products)), len(products) - 1, FLOOR)
-        return cls(found.phi, found.sigma)
+        return cls(found.phi[0], found.sigma.item())
 
     @property
     def order(self) -> int:
