@@ -65,6 +65,7 @@ def shape_error(estimate, truth):
 
 
 def whole_error(estimate, truth):
-    """As ``cases.error``, but what a longer estimate has beyond the truth counts too."""
-    misfit = estimate @ estimate + truth @ truth - 2 * np.correlate(estimate, truth, "full").max()
-    return np.sqrt(misfit / (truth @ truth))
+    """At the best shift, in twentieths of a sample. What a longer estimate has beyond counts too."""
+    count = 2 * (len(estimate) + len(truth)) + 1
+    matches = 20 * np.fft.irfft(np.fft.rfft(estimate, count) * np.fft.rfft(truth, count).conj(), 20 * count)
+    return np.sqrt((estimate @ estimate + truth @ truth - 2 * matches.max()) / (truth @ truth))

@@ -60,7 +60,7 @@ def enumerate_variety(z, model):
     """Log-likelihood, γ[k, t], γ[k, t] a and the bins' counts, for z of (channels, time).
 
     Each arrangement of positions, classes and amplitude Gaussians makes the observed innovations
-    jointly Gaussian. Arrangements whose whitened copies would overlap must not matter.
+    jointly Gaussian. Classes and widely varying amplitudes rule out gaps below the noise's order.
     """
     (classes, _, size), length, noise = model.signal.shape, z.shape[1], model.noise
     blocks = np.split(np.linalg.solve(noise.sigma, np.c_[np.eye(len(z)), -noise.phi]), noise.order + 1, 1)
@@ -75,6 +75,8 @@ def enumerate_variety(z, model):
     logs, tallies = [], []
     for starts in placements(length, size):
         gaps = np.array([*np.diff(starts) - size, 9 * length][: len(starts)], int)
+        if len(kinds) > 1 and (gaps < noise.order).any():
+            continue
         prior = np.log(odds[gaps] * model.activity).sum()
         prior += (length - size * len(starts)) * np.log1p(-model.activity)
         for chosen in product(kinds, repeat=len(starts)):

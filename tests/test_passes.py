@@ -106,8 +106,6 @@ def test_gaps_amplitudes_classes_and_channels_match_enumeration(order, variety, 
     rng = np.random.default_rng([order, len(variety)])
     model = random_model(rng, 4, order, **variety)
     length = 10 if "spread" in variety else 14
-    if order and "classes" in variety:  # classes are exact only where whitened copies lie apart
-        model = replace(model, signal=model.signal * [1, 1, 1, 0])
     model = replace(model, signal=gain * model.signal)
     z = rng.standard_normal((model.noise.channels, length))
     z[:, 1:5] += model.signal[0]
@@ -163,8 +161,6 @@ def test_sums_match_their_definitions(order, memory, variety):
 def test_the_score_is_the_gradient_of_the_likelihood(order, memory, variety):
     passes, model = masked_problem(order, memory, **variety)
     checked = Known().free(model) > 0
-    # The spread also sets the amplitude at which neighbours' overlaps count; a climb ignores that.
-    checked[model.parts.amplitudes][:1] = order == 0 or len(model.signal) > 1
     steps = 4e-3 * np.eye(model.count)[checked]
     values = np.array(
         [[passes.expect(model.moved(s * d)).log_likelihood for s in steps] for d in (1, -1)]

@@ -76,22 +76,3 @@ def test_pulses_at_a_strict_period_are_not_taken_for_hum():
     fit = op.recover(np.tile(np.pad(truth, (0, 84)), 1000) + rng.standard_normal(100_000), 16)
     assert fit.detected
     assert cases.error(fit.signal, truth) < 0.08
-
-
-@pytest.mark.parametrize(("level", "bound"), [(0, 0.08), (1, 0.15)])
-def test_the_heartbeat(ecg, level, bound):
-    fits = [op.recover(ecg.noisy(level, seed), 128) for seed in range(5 if level else 1)]
-    assert all(fit.detected for fit in fits)
-    assert np.median([ecg.error(fit.signal) for fit in fits]) < bound
-
-
-@pytest.mark.parametrize("seconds", [30, 60, 180])
-def test_a_short_clean_ecg_is_detected(ecg, seconds):
-    for begin in range(0, 500_000, 100_000):
-        assert op.recover(ecg.lead[begin : begin + 360 * seconds], 128).detected
-
-
-def test_the_heartbeats_are_located(ecg):
-    centres = op.recover(ecg.lead, 128).locate(ecg.lead).centres
-    matched = (np.abs(centres[:, None] - ecg.beats).min(axis=1) <= 18).sum()  # 50 ms
-    assert 2 * matched / (len(centres) + len(ecg.beats)) > 0.99

@@ -33,8 +33,9 @@ struct GapBin {
 /// amplitude. Copies start at 0 … length − L, and may cover missing samples. The noise is
 /// n[t] = Σ φ[i] n[t−1−i] + sigma · e[t] over i < p, with e white and Gaussian.
 ///
-/// In coloured noise, whitened neighbours overlap. That is counted exactly for one class with one
-/// fixed amplitude, at the least mean amplitude if that is above 0.7, and otherwise not at all; nor is it if the bins of so short gaps have a share below 1%.
+/// Neighbours at a gap below p overlap once they are whitened. That is counted as if both had the
+/// amplitude 1. Such gaps are ruled out if there are classes, if a mean amplitude is below 0.8, or
+/// if their bins have a share below 1%.
 struct Model {
   std::span<const double> signal;           ///< K × C × L
   double activity = 0;                      ///< λ: the geometric law has P(gap = g) = (1 − λ)^g λ
@@ -74,8 +75,7 @@ struct PosteriorSums {
   /// K × amplitudes × 3: the copies of each kind, and the log-likelihood's derivatives along that
   /// amplitude's mean and variance. The derivatives are left out if there is one, fixed kind.
   std::vector<double> variants;
-  /// p × p: how often position i of a copy is observed and is position L + j of the copy before,
-  /// times the product of the amplitudes at which that is counted.
+  /// p × p: how often position i of a copy is observed and is position L + j of the copy before.
   std::vector<double> overlaps;
   /// K × C × (L + 2·margin): Σ γ[k, t] a z[t + j], from j = −margin
   std::vector<double> window;

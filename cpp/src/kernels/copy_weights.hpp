@@ -10,6 +10,10 @@
 
 namespace onepath::kernels::ONEPATH_ISA {
 
+/// Rows where no lane has a likelier copy are left out of the sums.
+template <class Real>
+inline constexpr Real negligible_chance = static_cast<Real>(sizeof(Real) == 4 ? 1e-9 : 1e-18);
+
 template <class Real>
 class CopyWeights {
   using V = Vector<Real>;
@@ -82,6 +86,10 @@ class CopyWeights {
       for (int i = 0; i < 3 * count; ++i) totals[i] = V{};
       for (int i = 0; i < 2 * model_.classes; ++i) moments[i] = V{};
       for (Index r = begin; r < smaller(begin + rows_per_sum, core_end); ++r) {
+        if (!any(probability[r] > negligible_chance<Real>)) {
+          for (Index i = r; i < r + model_.classes * rows_; i += rows_) probability[i] = weighted[i] = squared[i] = V{};
+          continue;
+        }
         Mixture mixture;
         mix(r, mixture);
         const V scale = probability[r] / mixture.total;

@@ -112,7 +112,7 @@ class LaneSamples {
 
  private:
   void load() {
-    const Index before = job_.memory + job_.margin, end = end_ + job_.margin + 4;
+    const Index before = job_.memory + job_.margin, end = end_ + job_.margin + 8;
     for (int c = 0; c < channels_; ++c) {
       transpose(job_.samples + c * job_.channel_stride - before, job_.length, before + end,
                 z_ + c * rows_ - before);

@@ -22,7 +22,7 @@ struct Variant {
 template <class Real>
 struct PlacementModel {
   int size, order, channels, classes, amplitudes, bins;
-  int paired;  ///< the order, or 0 if the overlaps of neighbours do not count
+  int paired;  ///< the order, or 0 if gaps below the order are ruled out
   bool plain;              ///< one class, at the amplitude 1
   const Real* whitener;    ///< channels² × (order + 1), the oldest sample's tap first
   const Real* taps;        ///< classes × channels × (size + order): u
@@ -31,7 +31,7 @@ struct PlacementModel {
   const Variant<Real>* variants;
   const Real* overlap_scores;  ///< order²: −u[j] · u[size + g + j] log₂e at [g][j]
   const Real* near_biases;     ///< order: log₂ of the gap law's factor at each gap below the order
-  const Index* bin_firsts;     ///< how far each bin starts beyond `paired`
+  const Index* bin_firsts;     ///< how far each bin starts beyond the order
   const Real* bin_factors;     ///< its odds against the geometric law, scaled to at least 1
 };
 

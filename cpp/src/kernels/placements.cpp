@@ -25,13 +25,14 @@ class Placements {
   using W = Weight<Real>;
   static constexpr int n = lanes<Real>;
   static constexpr int any_order = -1;
+  static constexpr Index least_sparse_width = 48;
 
  public:
   Placements(const PlacementJob<Real>& job, PlacementSums<Real>& sums)
       : job_(job),
         model_(job.model),
         sums_(sums),
-        reach_(model_.size + model_.paired),
+        reach_(model_.size + model_.order),
         sites_(job.length + 2 * job.halo),
         core_end_(job.halo + job.length),
         order_(model_.paired),
@@ -239,14 +240,25 @@ class Placements {
   void sum_windows(int k) {
     V* const weighted = copies_.weighted + k * workspace_.rows();
     V* const squared = copies_.squared + k * workspace_.rows();
-    const Index reach = model_.size + model_.order;
-    const Index width = model_.size + 2 * job_.margin, channels = model_.channels;
-    for (int c = 0; c < channels; ++c) {
-      double* const window = sums_.window + (k * channels + c) * width * n;
-      for (Index r = job_.halo; r < core_end_; r += rows_per_sum) {
-        correlate(weighted + r, smaller(rows_per_sum, core_end_ - r),
-                  samples_.z(c) + r - job_.margin, width,
-                  [window](Index j, V sum) { add_lanes(window + j * n, sum); });
+    const Index reach = reach_, width = model_.size + 2 * job_.margin, channels = model_.channels;
+    for (Index r = job_.halo; r < core_end_; r += rows_per_sum) {
+      // Where copies are clear, most rows have none in any lane.
+      const Index rows = smaller(rows_per_sum, core_end_ - r);
+      int active[rows_per_sum], count = 0;
+      for (int i = 0; width >= least_sparse_width && i < rows; ++i) {
+        active[count] = i;
+        count += any(copies_.probability[k * workspace_.rows() + r + i] > negligible_chance<Real>);
+      }
+      for (int c = 0; c < channels; ++c) {
+        const V* const z = samples_.z(c) + r - job_.margin;
+        const auto add = [window = sums_.window + (k * channels + c) * width * n](Index j, V sum) {
+          add_lanes(window + j * n, sum);
+        };
+        if (width >= least_sparse_width && 2 * count < rows) {
+          correlate_some(weighted + r, active, count, z, width, add);
+        } else {
+          correlate(weighted + r, rows, z, width, add);
+        }
       }
     }
 
@@ -272,7 +284,7 @@ class Placements {
   const PlacementJob<Real> job_;
   const PlacementModel<Real> model_;
   PlacementSums<Real>& sums_;
-  const Index reach_;  ///< how far on a copy has no more effect on the weight of the next
+  const Index reach_;  ///< the length of a whitened copy
   const Index sites_;
   const Index core_end_;
   const int order_;

@@ -67,4 +67,21 @@ ONEPATH_INLINE void correlate(const Tap* taps, Index tap_count, const V* series,
   if (i < count) correlate_tile<4>(taps, tap_count, series, i, count, sink);
 }
 
+/// The same with only the taps whose indices are listed. Reads up to seven rows further.
+template <class V, class Sink>
+ONEPATH_INLINE void correlate_some(const V* taps, const int* indices, int tap_count, const V* series,
+                                   Index count, Sink sink) {
+  for (Index first = 0; first < count && tap_count > 0; first += 8) {
+    V sums[8] = {};
+    for (const int* j = indices; j < indices + tap_count; ++j) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) sums[i] += taps[*j] * series[first + *j + i];
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; ++i) {
+      if (first + i < count) sink(first + i, sums[i]);
+    }
+  }
+}
+
 }  // namespace onepath::kernels::ONEPATH_ISA

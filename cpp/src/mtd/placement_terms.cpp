@@ -16,8 +16,9 @@ using View = Eigen::Map<const Matrix>;
 /// In bits. The kernel's differences of running totals would lose a bin that is less likely, per
 /// gap and against the geometric law, by more than this.
 constexpr double widest_odds = 20;
-/// Below these, counting the overlaps of neighbours is not worth its time.
-constexpr double least_paired_amplitude = 0.7, least_paired_share = 0.01;
+/// Below the first, one amplitude cannot stand in for all where whitened copies overlap. Below the
+/// second, counting those overlaps is not worth its time.
+constexpr double least_paired_amplitude = 0.8, least_paired_share = 0.01;
 
 static_assert(max_noise_order <= kernels::max_order && max_gap_bins <= kernels::max_bins &&
               max_classes * max_amplitudes <= kernels::max_variants);
@@ -110,24 +111,24 @@ PlacementTerms::PlacementTerms(const Model& model, int channel_count) : channels
     tap_energy.row(k) = u.middleRows(k * channels, channels).colwise().squaredNorm();
   }
   const Matrix energy = tap_energy.rowwise().sum();
+  clarity = energy.minCoeff();
 
   const double least = std::ranges::min(model.amplitudes, {}, &Amplitude::mean).mean;
   double adjacent = 0;
   for (const GapBin& bin : model.gaps) adjacent += bin.first < order ? bin.share : 0;
-  pair_weight = classes == 1 && least > least_paired_amplitude && adjacent > least_paired_share ? least * least : 0;
-  const int paired = pair_weight > 0 ? order : 0;
+  const int paired = classes == 1 && least > least_paired_amplitude && adjacent > least_paired_share ? order : 0;
   const Eigen::ArrayXd odds = log2_odds(model), factors = odds - odds.minCoeff();
   Matrix overlaps = Matrix::Zero(order, order), near_biases(1, order);
   for (int g = 0, n = order; g < paired; ++g, --n) {
     const auto own = u.topRows(channels);
     overlaps.row(g).head(n) =
-        -log2e * pair_weight * own.leftCols(n).cwiseProduct(own.rightCols(n)).colwise().sum();
+        -log2e * own.leftCols(n).cwiseProduct(own.rightCols(n)).colwise().sum();
     const auto after = std::ranges::upper_bound(model.gaps, g, {}, &GapBin::first);
     near_bins.push_back(static_cast<int>(after - model.gaps.begin()) - 1);
     near_biases(0, g) = factors[near_bins.back()];
   }
   for (const GapBin& bin : model.gaps)
-    bin_firsts_.push_back(std::max<std::int64_t>(bin.first - paired, 0));
+    bin_firsts_.push_back(std::max<std::int64_t>(bin.first - order, 0));
 
   // Taking (1 − λ) out of every sample leaves each copy the weight λ / (1 − λ)^L.
   const double bias =

@@ -22,8 +22,8 @@ class PlacementTerms {
   /// Each channel is read in units of its own entry.
   Eigen::VectorXd deviations;
   double peak;          ///< of the signal, in those units
+  double clarity;  ///< the least energy of a whitened copy of amplitude 1
   double largest_bias;  ///< in bits: how far a score lies from zero where the data is flat
-  double pair_weight;   ///< the product of the amplitudes at which neighbours' overlaps count
   std::vector<int> near_bins;  ///< the bin of each gap at which overlaps count
 
  private:

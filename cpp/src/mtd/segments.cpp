@@ -24,8 +24,13 @@ constexpr double double_score_limit = 0x1p48;
 constexpr double seam_tolerance = 1e-4;
 constexpr std::int64_t max_halo = 1 << 18;
 
-/// A rhythm remembers its phase for about this many of its longest gaps, within a limit.
-constexpr std::int64_t halo_in_gaps = 6, longest_rhythm_halo = 1 << 15;
+/// A rhythm remembers its phase for some of its longest gaps: many, unless the law is broad or
+/// the copies are clear enough to reset it.
+std::int64_t rhythm_halo(const Model& model, double clarity) {
+  constexpr std::int64_t longest = 1 << 15;
+  const auto [first, share] = model.gaps.back();
+  return std::min((share > 0.04 || clarity > 40 ? 2 : 6) * std::min(first, longest), longest);
+}
 
 }  // namespace
 
@@ -57,8 +62,7 @@ SegmentRunner::SegmentRunner(Channels channels, const Model& model, const PassOp
   // Copies packed more tightly remember their phase for longer.
   const double coverage = size_ * model.activity / (1 + (size_ - 1) * model.activity);
   const double halo_in_copies = verify_ ? 6 + 12 * coverage : 2 + 6 * coverage;
-  const std::int64_t rhythm =
-      halo_in_gaps * std::min(model.gaps.back().first, longest_rhythm_halo / halo_in_gaps);
+  const std::int64_t rhythm = rhythm_halo(model, verify_ ? 0 : terms_.clarity);
   halo_ = std::min(static_cast<std::int64_t>(halo_in_copies * size_) + 2 * order_ + 16 + rhythm,
                    channels.length());
 
@@ -212,7 +216,7 @@ void SegmentRunner::add_lane(const kernels::PlacementSums<Real>& sums, int lane,
   }
   add(layout_.variants, layout_.overlaps, sums.variants, 1);
   if (terms_.plain) row[layout_.variants] += copies;
-  add(layout_.overlaps, layout_.window, sums.overlaps, terms_.pair_weight);
+  add(layout_.overlaps, layout_.window, sums.overlaps, 1);
   const std::int64_t width = size_ + 2 * margin_, lagged = (order_ + 1) * channels;
   for (int i = 0; i < terms_.classes * channels; ++i) {
     const std::int64_t begin = layout_.window + i * width;

@@ -34,7 +34,7 @@ class Traces:
 
     def save_events(self, fit: Recovery, path: Path, threads: int | None) -> None:
         found = fit.locate(self.signals.sweeps, valid=self.valid, threads=threads)
-        write_events(path, fit, found, self.origins, self.signals.units)
+        write_events(path, fit, found, self.origins)
 
     def save_denoised(self, fit: Recovery, path: Path, threads: int | None) -> None:
         sweeps = fit.denoise(self.signals.sweeps, valid=self.valid, threads=threads)

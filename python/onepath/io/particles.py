@@ -35,9 +35,9 @@ def write_positions(
 ) -> None:
     """Centres in the pixels of the files, counted from 0. `names` has one for each image.
 
-    There is a column of classes if any label is above 0, or if `classes` asks for one.
+    `classes` adds a column for them.
     """
-    label = found.label if found.label is not None and (classes or found.label.any()) else None
+    label = found.label if classes else None
     rows, columns = (binning * found.centres).T.tolist()
     micrographs = [names[index] for index in found.recording]
     if path.suffix.lower() == ".csv":

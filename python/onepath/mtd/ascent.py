@@ -41,10 +41,13 @@ class Ascent:
         self._forget()
 
     def run(self, *, passes: int, tolerance: float) -> Estimate:
-        """Climb until less than `tolerance` nats seem left to gain, or `passes` are spent."""
+        """Climb until less than `tolerance` nats seem left to gain, or `passes` are spent.
+
+        The signal's own noise grows with its coefficients, and beyond a few so does the tolerance.
+        """
         limit = self._passes + passes
         while self._passes < limit:
-            self.settled = self._remaining_gain() < tolerance
+            self.settled = self._remaining_gain() < tolerance * max(self.estimate.prior.freedom / 16, 1)
             # What was learned holds until the climb has gained about a nat per coefficient.
             moved = self.estimate.value > self._surveyed_at + self.estimate.prior.freedom + 1
             if moved and (self.settled or self._passes >= self._next_survey):
@@ -54,6 +57,16 @@ class Ascent:
             else:
                 self._step()
         return self.estimate
+
+    def reaches(self, value: float, *, passes: int, tolerance: float) -> bool:
+        """Run, but give up once clear copies leave no hope of this value."""
+        for _ in range(0, passes, 3):
+            before = self.estimate.value
+            self.run(passes=3, tolerance=tolerance)
+            hope = 10 * (self.estimate.value - before + self._remaining_gain())
+            if self.settled or (not self.estimate.is_faint and self.estimate.value + hope < value):
+                break
+        return self.estimate.value > value
 
     def _forget(self) -> None:
         self._seed: Floats | None = None

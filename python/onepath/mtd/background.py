@@ -11,7 +11,7 @@ from onepath.mtd import hum
 from onepath.mtd.smoothing import Values, at_edges, trend
 
 #: In cells: the drift is no narrower, so that it takes little from a copy.
-_NARROWEST_DRIFT = 2
+_NARROWEST_DRIFT = 1
 #: A line that keeps less than this share of its power once the copies are gone was made by them.
 _LEAST_KEPT = 0.3
 #: Mains keeps its phase for hundreds of cycles, and a heart for about ten.
@@ -73,10 +73,10 @@ class Background:
         for index, means in enumerate(self.envelopes + lacking):
             if self.frequencies[index] > 0:
                 steady = _STEADY_CYCLES / (self.cell * self.frequencies[index])
-                found = trend(means, self.weights, max(narrowest, 0.7), 1, steady=steady)
+                found = trend(means, self.weights, max(narrowest, 0.7), steady=steady)
             else:
                 level = self.weights @ means.real / self.weights.sum()
-                found = trend(means.real - level, self.weights, max(narrowest, _NARROWEST_DRIFT), 2)
+                found = trend(means.real - level, self.weights, max(narrowest, _NARROWEST_DRIFT))
             envelopes[index] = 0 if found is None else found
         fitted = replace(self, envelopes=envelopes)
         return fitted.only(fitted.powers > _LEAST_KEPT * self.powers * (self.frequencies > 0))

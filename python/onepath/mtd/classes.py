@@ -1,7 +1,9 @@
 """Several shapes in one recording. Each further one must earn its place on held-out data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from onepath.mtd.ascent import race
 from onepath.mtd.laws import Shares
 from onepath.mtd.model import Model
 from onepath.mtd.objective import Estimate
+from onepath.mtd.orders import noises_to_try, with_lowest_order
 from onepath.mtd.prior import Prior
 from onepath.mtd.recording import Channels, Recording
 from onepath.mtd.shifts import with_best_shift
@@ -31,14 +34,28 @@ def with_classes(
     """With up to so many, fitted to the training half."""
     best = halves.trained(estimate)
     while len(best.model.signal) < classes:
-        problem = best.problem
-        trial = race([problem.at(model, Prior.vague(model)) for model in _starts(best, rng)], lambda each: each.merit)
+        pairs = product(list(_starts(best, rng)), noises_to_try(best))
+        models = (replace(model, noise=noise) for model, noise in pairs)
+        trial = race((best.problem.at(model, Prior.vague(model)) for model in models), partial(Estimate.odd_merit, rival=best))
+        trial = with_lowest_order(trial, passes=10, tolerance=0.3)
         trial = with_best_shift(trial, passes=18, tolerance=0.3)
         gain = halves.gain(best.model, trial.model)
-        if gain < _LEAST_GAIN + estimate.rounding or not _are_distinct(trial):
+        real = trial.odd_merit(best) - best.merit > (trial.merit - best.merit) / 2
+        if gain < _LEAST_GAIN + estimate.rounding or not real or not _are_distinct(trial):
             break
         best = trial
     return best
+
+
+def with_mirror_image(estimate: Estimate, models: Iterable[Model]) -> Estimate:
+    """The estimate, or two classes of opposite signs. Neither of those would stand out alone."""
+    pairs = (with_signals(model, np.concatenate((model.signal, -model.signal)), np.ones(2)) for model in models)
+    pair = race((estimate.problem.at(each, Prior.vague(each)) for each in pairs), Estimate.odd_merit)
+    first, second = pair.model.signal / pair.noise_sd[:, None]
+    mirrored = likeness(first, -second) > 0.7 and pair.model.classes.values.min() > 0.2
+    if not mirrored or pair.odd_merit() < estimate.odd_merit() + _LEAST_GAIN:
+        return estimate
+    return with_best_shift(pair, passes=18, tolerance=0.3)
 
 
 def with_signals(model: Model, signal: Floats, shares: Floats) -> Model:

@@ -54,15 +54,8 @@ class Locations:
 
 def locate_in_traces(fit: "Recovery", scan: Scan, threshold: float) -> Locations:
     axis = scan.passes.recording
-    # In each class: the largest excursion, in the channel where it stands out most.
-    begin, end = fit.fitted_window
-    signal = fit.by_class(fit.signal)[:, scan.used, begin:end]
-    clearness = np.abs(signal / np.reshape(fit.noise_sd, -1)[scan.used, None]).reshape(
-        len(signal), -1
-    )
-    _, offsets = np.unravel_index(clearness.argmax(axis=1), signal.shape[1:])
-    peaks = signal.reshape(len(signal), -1)[np.arange(len(signal)), clearness.argmax(axis=1)]
-
+    begin, _ = fit.fitted_window
+    offsets = np.array([sample - begin for _, sample in fit.peaks])
     parts = [
         _copies_within(scan, offsets, first, threshold) for first in range(0, axis.length, _CHUNK)
     ]
@@ -82,7 +75,7 @@ def locate_in_traces(fit: "Recovery", scan: Scan, threshold: float) -> Locations
     centres = positions + begin + offsets[label]
     times = None if fit.options.rate is None else centres / fit.options.rate
     return Locations(
-        positions, centres, probability, amplitude, index, times, label, amplitude * peaks[label]
+        positions, centres, probability, amplitude, index, times, label, amplitude * fit.peak_values[label]
     )
 
 

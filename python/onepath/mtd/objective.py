@@ -24,6 +24,7 @@ _ODD_SHARE = 0.4
 class Problem:
     passes: Passes
     known: Known
+    choose_order: bool = False  #: of the noise
 
     def at(self, model: Model, prior: Prior) -> "Estimate":
         """Costs one pass."""
@@ -60,22 +61,41 @@ class Estimate:
         to noise chooses its positions as well as its signal."""
         return float(self.sums.log_likelihood - 2 * self.prior.freedom)
 
-    @cached_property
-    def odd_merit(self) -> float:
-        """The gain over noise alone, as far as it is lost when the signal is turned upside down.
+    def odd_merit(self, rival: "Estimate | None" = None) -> float:
+        """The merit, less any gain over a rival or over noise that does not depend on signs.
 
-        Copies can stand in for colour that the noise model lacks, but that works for either sign.
+        Copies can stand in for colour that the noise model lacks, but that works upside down too.
         """
-        model, passes = self.model, self.problem.passes
-        mirrored = replace(model, signal=-model.signal, baseline=2 * passes.mean - model.baseline)
-        odd = self.sums.log_likelihood - passes.expect(mirrored).log_likelihood
-        gain = self.sums.log_likelihood - passes.log_likelihood_of_noise
-        return float(self.merit - max(gain - _ODD_SHARE**-1 * odd, 0))
+        gain = self.gain - (0 if rival is None else rival.gain)
+        return float(self.merit - max(gain - self._odd_gain / _ODD_SHARE, 0))
+
+    @cached_property
+    def _odd_gain(self) -> float:
+        """The least that is lost by turning a class over."""
+        model, losses = self.model, []
+        weights = self.sums.cross[-2].reshape(len(model.signal), -1).mean(axis=1) / self.sums.observed
+        for index, shape in enumerate(model.signal):
+            signal = model.signal.copy()
+            signal[index] = -shape
+            baseline = model.baseline + 2 * weights[index] * shape.sum(axis=1)
+            mirrored = self.problem.passes.expect(replace(model, signal=signal, baseline=baseline))
+            losses.append(float(self.sums.log_likelihood - mirrored.log_likelihood))
+        return min(losses)
+
+    @property
+    def gain(self) -> float:
+        """In log-likelihood, over noise alone."""
+        return float(self.sums.log_likelihood) - self.problem.passes.log_likelihood_of_noise
 
     @property
     def uncertainty(self) -> float:
         """Roughly the signal's squared relative error."""
         return self.prior.freedom / (float(self.sums.certainty) * self.model.clarity + 1e-300)
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether single copies are hard to see, and all together leave the signal uncertain."""
+        return self.uncertainty > 0.01 and self.model.clarity < 30
 
     @property
     def rounding(self) -> float:

@@ -37,7 +37,7 @@ def with_lowest_order(estimate: Estimate, *, passes: int, tolerance: float) -> E
     """Step down while BIC improves. A spare coefficient costs the signal accuracy."""
     price = estimate.model.noise.channels**2 * np.log(estimate.sums.observed) / 2
     allowance = _spurious_gain(estimate)
-    while (order := estimate.model.noise.order) > 0:
+    while (order := estimate.model.noise.order) > 0 and estimate.problem.choose_order:
         # An order that suffices with the signal held still does so once the signal adapts.
         lower = min(_best_noise(estimate).order, _orders_up_to(order)[-2])
         model = replace(estimate.model, noise=_residual_noises(estimate)[lower])
@@ -53,7 +53,7 @@ def with_needed_order(estimate: Estimate) -> Estimate:
     """Step up if the residuals show colour that the noise model lacks, as more data may."""
     model, problem = estimate.model, estimate.problem
     highest = min(problem.passes.memory, model.size)
-    if model.noise.order == highest:
+    if model.noise.order == highest or not problem.choose_order:
         return estimate
     padded = replace(model, noise=model.noise.padded(highest))
     noise = _best_noise(problem.at(padded, estimate.prior))
@@ -62,13 +62,21 @@ def with_needed_order(estimate: Estimate) -> Estimate:
     return problem.at(replace(model, noise=noise), estimate.prior)
 
 
+def noises_to_try(estimate: Estimate) -> list[Noise]:
+    """For a richer model. The colour that a poorer one found may be what it could not explain."""
+    noise = estimate.model.noise
+    if noise.order == 0 or not estimate.problem.choose_order:
+        return [noise]
+    return [noise, _residual_noises(estimate)[int(noise.order > 1)]]
+
+
 def with_long_memory(estimate: Estimate) -> Estimate:
     """Go past the search's order, on passes with more memory, if that pays well."""
     model, passes = estimate.model, estimate.problem.passes
     if model.noise.order < _SEARCH_ORDER or highest_order(model.size) == _SEARCH_ORDER:
         return estimate
     order = affordable_order(passes, model.size, _HIGHEST_ORDER)
-    if order <= model.noise.order:
+    if order <= model.noise.order or not estimate.problem.choose_order:
         return estimate
     problem = replace(estimate.problem, passes=passes.with_memory(order))
     noises = _residual_noises(problem.at(replace(model, noise=model.noise.padded(order)), estimate.prior))
@@ -86,8 +94,7 @@ def _spurious_gain(estimate: Estimate) -> float:
     """
     passes = estimate.problem.passes
     held_back = 1 - passes.observed / passes.with_memory(0).observed
-    gain = float(estimate.sums.log_likelihood) - passes.log_likelihood_of_noise
-    return float(held_back**2 * max(gain, 0) + estimate.rounding)
+    return float(held_back**2 * max(estimate.gain, 0) + estimate.rounding)
 
 
 def _best_noise(estimate: Estimate) -> Noise:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,7 +86,7 @@ class Passes:
     def fitted_noise(self, products: Floats, order: int) -> Noise:
         return Noise.fit(products / products[-1, -1], order, self.noise_floor, len(self.recording))
 
-    @property
+    @cached_property
     def log_likelihood_of_noise(self) -> float:
         """The most that a model with no copies reaches."""
         constant = len(self.recording) * np.log(2 * np.pi * np.e) / 2

@@ -18,7 +18,7 @@ from onepath.mtd.options import Options
 from onepath.mtd.passes import Passes
 from onepath.mtd.recording import NOT_FINITE, Channels, Recording
 
-_MOST_CELLS, _CHUNK = 1 << 17, 1 << 18
+_CHUNK = 1 << 18
 #: Lines are looked for in up to so many frames of up to this length.
 _FRAMES, _FRAME = 64, 2048
 
@@ -78,7 +78,8 @@ def layout_of(traces: Sequence[Trace], gap: int, size: int) -> tuple[Recording, 
     """The traces on an axis of cells, and the length of one. Most traces have several."""
     recording = Recording(tuple(traces), gap)
     usual = int(np.median(recording.lengths[recording.lengths > 0]))
-    cell = max(min(max(2 * size, 64), usual // 4), 8, recording.samples // _MOST_CELLS)
+    most_cells = min(max(recording.samples >> 9, 1 << 15), 1 << 20)
+    cell = max(min(max(2 * size, 32), usual // 4), 8, recording.samples // most_cells)
     return recording.aligned(cell), cell
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from onepath._arguments import Floats, positive_number, thread_count
+from onepath._arguments import Floats, Size, positive_number, thread_count
 from onepath._blas import serial_blas
 from onepath._result import Result
 from onepath._traces import Data, is_list_of
@@ -101,6 +101,17 @@ class Recovery(Result):
         return values.reshape(len(self.shares), -1, *self.options.shape)
 
     @property
+    def peaks(self) -> list[Size]:
+        """For each class, the (channel, *index) of the excursion that stands out most from noise."""
+        noise_sd = np.reshape(self.noise_sd, (-1, *[1] * len(self.options.shape))) + 1e-300
+        clearness = np.nan_to_num(np.abs(self.by_class(self.signal)) * (np.nanmin(noise_sd) / noise_sd))
+        return [tuple(map(int, np.unravel_index(each.argmax(), each.shape))) for each in clearness]
+
+    @property
+    def peak_values(self) -> Floats:
+        return np.array([signal[peak] for signal, peak in zip(self.by_class(self.signal), self.peaks, strict=True)])
+
+    @property
     def fitted_window(self) -> tuple[int, int]:
         return self.window or (0, self.options.shape[-1])
 
@@ -170,7 +181,10 @@ class Recovery(Result):
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the waveform with its 95% band, or the image, on `ax` or in a new figure."""
+        """Draw the waveform with its 95% band, or the image, on `ax`.
+
+        Without one, a new figure also shows the laws of intervals and amplitudes that were learned.
+        """
         from onepath.plot.recovery import draw_recovery
 
         return draw_recovery(self, ax)

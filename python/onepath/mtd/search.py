@@ -7,7 +7,7 @@ import numpy as np
 
 from onepath._arguments import Floats
 from onepath.mtd.ascent import Ascent, race
-from onepath.mtd.classes import with_classes, with_signals
+from onepath.mtd.classes import with_classes, with_mirror_image, with_signals
 from onepath.mtd.information import block_scores
 from onepath.mtd.model import Known, Model
 from onepath.mtd.objective import Estimate, Problem
@@ -19,12 +19,14 @@ from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
 from onepath.mtd.shifts import with_best_shift, with_best_size
 from onepath.mtd.starts import from_template, starts
-from onepath.mtd.variety import FAINT, Halves, with_amplitudes, with_gaps, with_rhythm, with_smoothing
+from onepath.mtd.variety import Halves, with_amplitudes, with_gaps, with_rhythm, with_smoothing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 
 _GROWTH, _ENOUGH_COPIES = 8, 1000
 #: Above this p-value, the waveform is not worth much effort.
 _HOPEFUL = 0.2
+#: Above this ``Estimate.uncertainty``, faint ends cannot be told from empty ones.
+_SURE = 0.005
 
 
 @dataclass(frozen=True)
@@ -60,22 +62,22 @@ class Search:
             growing(max(2 * _GROWTH * searched, 1 << 20), self._samples)
         ):
             passes = self.whole if samples == self._samples else self._part(samples, 0)
-            estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
+            estimate = self._problem(passes).at(estimate.model, estimate.prior)
             if level == 0:
                 if verdict.pvalue < _HOPEFUL:
                     estimate = self._made_clearer(estimate)
                 estimate = self._settle_choices(estimate, searched if detected else 0)
-            elif self.options.noise_order is None:
+            else:
                 estimate = with_needed_order(estimate)
             estimate = Ascent(estimate).run(passes=budget, tolerance=0.1)
         for _ in range(6 if any(len(channel.clipped) for channel in self.channels) else 1):
             if detected and self._clean_again(estimate):
-                estimate = Problem(self.whole, self.known).at(estimate.model, estimate.prior)
+                estimate = self._problem(self.whole).at(estimate.model, estimate.prior)
                 estimate = Ascent(estimate).run(passes=20, tolerance=0.1)
 
         # Samples that were held back for a longer noise memory can now be used.
         passes = self.whole.with_memory(estimate.model.noise.order)
-        estimate = Problem(passes, self.known).at(estimate.model, estimate.prior)
+        estimate = self._problem(passes).at(estimate.model, estimate.prior)
         estimate = estimate.with_learned_prior(block_scores(estimate, rows=128), local=True)
         ascent = Ascent(estimate, learn=False)
         estimate = ascent.run(passes=budget, tolerance=0.005)
@@ -92,6 +94,9 @@ class Search:
     def _size(self) -> int:
         return self.options.shape[0]
 
+    def _problem(self, passes: Passes) -> Problem:
+        return Problem(passes, self.known, self.options.noise_order is None)
+
     def _find(self) -> tuple[Estimate, Verdict, int]:
         """The best estimate from as little data as gives a clear verdict, and how much that was."""
         best, verdict = None, Verdict()
@@ -99,29 +104,33 @@ class Search:
             self.progress.begin("searching", up_to=0.5)
             if (halves := self._halves(samples)) is None:
                 continue
-            best = self._race(Problem(halves.training, self.known), best)
+            best = self._race(self._problem(halves.training), best)
             if samples == self._samples // 2:
                 best = self._made_clearer(best)
             verdict = judge(halves.training, halves.held_out.recording, best.model, self.rng)
+            if verdict.pvalue >= CONCLUSIVE and len(best.model.signal) < self.options.classes and self.template is None:
+                pair = with_mirror_image(best, self._starts(halves.training))
+                if pair is not best:
+                    best, verdict = pair, judge(halves.training, halves.held_out.recording, pair.model, self.rng)
             if verdict.pvalue < CONCLUSIVE:
                 break
         if best is None:
-            best = self._race(Problem(self.whole, self.known), None)
+            best = self._race(self._problem(self.whole), None)
         return best, verdict, samples
 
     def _race(self, problem: Problem, earlier: Estimate | None) -> Estimate:
         runners = [problem.at(model, Prior.vague(model)) for model in self._starts(problem.passes)]
         if earlier is not None:
             runners.append(problem.at(earlier.model, earlier.prior))
-        best = race(runners, lambda each: each.odd_merit)
+        best = race(runners, Estimate.odd_merit)
         return with_best_shift(best, passes=18, tolerance=0.3) if self.template is None else best
 
     def _made_clearer(self, estimate: Estimate) -> Estimate:
         """Faint copies need all the help that there is: fewer parameters, and their rhythm."""
-        if estimate.uncertainty < FAINT:
+        if not estimate.is_faint:
             return estimate
         estimate = with_smoothing(estimate)
-        if self.options.noise_order is None:
+        if estimate.model.noise.order:
             estimate = with_smoothing(with_lowest_order(estimate, passes=20, tolerance=0.3))
         if self.options.gaps != "geometric" and (steady := with_rhythm(estimate)) is not estimate:
             estimate = with_smoothing(steady)
@@ -140,10 +149,9 @@ class Search:
 
         `searched` samples were enough to detect the waveform; 0 if none were.
         """
-        options, choose_order = self.options, self.options.noise_order is None
+        options = self.options
         estimate = Ascent(estimate).run(passes=40, tolerance=0.2)
-        if choose_order:
-            estimate = with_lowest_order(with_needed_order(estimate), passes=40, tolerance=0.2)
+        estimate = with_lowest_order(with_needed_order(estimate), passes=40, tolerance=0.2)
         movable = searched and self.template is None
         if movable:
             estimate = with_best_shift(estimate, passes=40, tolerance=0.2)
@@ -151,7 +159,7 @@ class Search:
         samples = estimate.problem.passes.recording.samples // 2
         enough = _ENOUGH_COPIES / (estimate.sums.information_share * float(estimate.sums.copies) + 1)
         halves = self._halves(min(max(searched, int(enough * samples)), samples)) if searched else None
-        if halves and movable and options.activity is None and estimate.uncertainty < FAINT / 2 and not estimate.model.gaps.learned:
+        if halves and movable and options.activity is None and estimate.uncertainty < _SURE and not estimate.model.gaps.learned:
             estimate = _adopted(estimate, with_best_size(halves.trained(estimate), passes=20, tolerance=0.3))
 
         plain = estimate
@@ -161,11 +169,11 @@ class Search:
             estimate = _adopted(estimate, with_classes(estimate, options.classes, halves, self.rng))
         if options.gaps == "learned" or (options.gaps == "auto" and halves):
             estimate = with_gaps(estimate, halves if options.gaps == "auto" else None)
-        if estimate is not plain and choose_order:
-            estimate = with_lowest_order(estimate, passes=40, tolerance=0.2)
+        if estimate is not plain:
+            estimate = with_lowest_order(with_needed_order(estimate), passes=20, tolerance=0.3)
         if estimate is not plain and movable:
             estimate = with_best_shift(estimate, passes=12, tolerance=0.5)
-        if searched and choose_order:
+        if searched:
             estimate = with_long_memory(estimate)
             self.whole = self.whole.with_memory(estimate.problem.passes.memory)
         return estimate

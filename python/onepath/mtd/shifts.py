@@ -9,23 +9,29 @@ from onepath._arguments import Floats
 from onepath.mtd import gaps
 from onepath.mtd.ascent import Ascent
 from onepath.mtd.objective import Estimate
+from onepath.mtd.placement import share_of_information
 from onepath.mtd.prior import Prior
 
 #: In nats. A waveform with empty ends fits about as well at several shifts.
 _LEAST_GAIN = 1.0
+#: Of the gain over noise alone. Real copies differ, and some move always gains a little.
+_LEAST_SHARE = 5e-4
 _MOST_MOVES = 12
 #: Shorter windows are tried that keep all but these shares of the signal's energy.
 _TRIMMED = (0.002, 0.01, 0.04)
+#: A window is too short if more than this share of its energy lies beside it.
+_MOST_OUTSIDE = 0.06
 
 
 def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
     """Slide each class's window along its waveform for as long as that fits better."""
     for _ in range(_MOST_MOVES):
+        bar = estimate.value + _LEAST_GAIN + estimate.rounding + _LEAST_SHARE * abs(estimate.gain)
         for signal in _shifted_signals(estimate):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
-            trial = Ascent(trial, learn=False).run(passes=passes, tolerance=tolerance)
-            if trial.value > estimate.value + _LEAST_GAIN + estimate.rounding:
-                estimate = trial
+            ascent = Ascent(trial, learn=False)
+            if ascent.reaches(bar, passes=passes, tolerance=tolerance):
+                estimate = ascent.estimate
                 break
         else:
             break
@@ -70,18 +76,25 @@ def with_best_size(estimate: Estimate, *, passes: int, tolerance: float) -> Esti
 
 def needed_size(estimate: Estimate) -> int | None:
     """A size that would hold the waveform, if much of it lies outside the window."""
-    size, around = estimate.model.size, extended(estimate)
+    model, size, around = estimate.model, estimate.model.size, _averages(estimate)
     outside = np.r_[:size, 2 * size : 3 * size]
     # Drift and bursts raise the whole surroundings, so they are measured from their far ends.
-    far = around[..., np.r_[: size // 4 + 1, -(size // 4) - 1 : 0]]
-    level = np.median(far, axis=-1, keepdims=True)
-    around[..., outside] -= np.clip(level, *np.sort([0 * level, around[..., [size - 1]]], axis=0))
-    chance = 2 * len(estimate.model.baseline) / (float(estimate.sums.copies) + 1e-9)
+    far = np.r_[: size // 2 + 1, -(size // 2) - 1 : 0]
+    around -= np.median(around[..., far], axis=-1, keepdims=True)
+    chance = 2 * len(model.baseline) / (float(estimate.sums.copies) + 1e-9)
     energy = (_energy(estimate, around) - chance).clip(min=0)
-    if energy[outside].sum() < 0.15 * energy.sum() + chance * size:
+    inside = energy[size : 2 * size].sum() + 10 * chance * size
+    # Where a copy may be noise, so may its surroundings, and they average lower.
+    share = share_of_information(model.clarity, float(estimate.sums.copies + 1) / estimate.sums.length)
+    energy[outside] /= max(share, 0.3) ** 2
+    if energy[outside].sum() < _MOST_OUTSIDE * inside + 2 * chance * size:
         return None
-    begin, end = _shortest(energy, 0.98)
-    return max(int(1.2 * (end - begin)), size * 3 // 2 + 1)
+    begin, end = _shortest(energy, 0.99)
+    wanted = min(max(int(1.3 * (end - begin)), 2 * size), 3 * size)
+    if model.gaps.learned:  # there may be no room for more
+        chances = model.gaps.probabilities(model.activity, wanted - size)
+        wanted = size + int(np.searchsorted(np.cumsum(chances), 0.05))
+    return wanted if wanted > 1.3 * size else None
 
 
 def extended(estimate: Estimate) -> Floats:

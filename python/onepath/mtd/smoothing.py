@@ -16,13 +16,14 @@ _LEAST_GAIN = 25
 _WIDEST = 1024
 
 
-def trend(means: Values, weights: Floats, narrowest: float, run: int, *, steady: float = 0) -> Values | None:
+def trend(means: Values, weights: Floats, narrowest: float, *, steady: float = 0) -> Values | None:
     """A trend in each stretch of cells with weight, or None if zero predicts as well.
 
-    Cells are left out `run` at a time, since neighbours share the copies that lie astride them.
     None too if trends at least `steady` cells wide fall well short of the best.
     """
-    left_out = np.arange(len(means)) // run % 2 == 1
+    if _is_level(means, weights):
+        return None
+    left_out = np.arange(len(means)) % 2 == 1
     errors: dict[float | None, float] = {None: float(weights @ np.abs(means) ** 2)}
     for width in _widths(narrowest, len(means)):
         fits = (
@@ -48,6 +49,17 @@ def at_edges(centres: Values, present: NDArray[np.bool_]) -> tuple[Values, Value
         centres - np.where(linked[:-1], before, after),
         centres + np.where(linked[1:], after, before),
     )
+
+
+def _is_level(means: Values, weights: Floats) -> bool:
+    """Whether sums of runs of cells, of any length, are no larger than chance makes them."""
+    sums, count = weights * means, np.count_nonzero(weights)
+    chance = np.vdot(sums, sums).real
+    while len(sums) > 1:
+        sums, count = np.add.reduceat(sums, np.arange(0, len(sums), 4)), max(count / 4, 1)
+        if np.vdot(sums, sums).real > chance * (1.03 + 4 / np.sqrt(count) + 6 / count):
+            return False
+    return len(means) > 64
 
 
 def _widths(narrowest: float, cells: int) -> Iterator[float]:

@@ -44,12 +44,9 @@ def summary(fit: "Recovery") -> str:
 
 def _peaks(fit: "Recovery", unit: str) -> Iterator[tuple[str, str]]:
     options = fit.options
-    noise_sd = np.reshape(fit.noise_sd, (-1, *[1] * len(options.shape))) + 1e-300
-    for index, (signal, stderr) in enumerate(
-        zip(fit.by_class(fit.signal), fit.by_class(fit.stderr), strict=True)
-    ):
-        clearness = np.nan_to_num(np.abs(signal) * (np.nanmin(noise_sd) / noise_sd))
-        peak = channel, *place = tuple(map(int, np.unravel_index(clearness.argmax(), signal.shape)))
+    rows = zip(fit.by_class(fit.signal), fit.by_class(fit.stderr), fit.peaks, strict=True)
+    for index, (signal, stderr, peak) in enumerate(rows):
+        channel, *place = peak
         text = f"{signal[peak]:.4g} ± {stderr[peak]:.2g} {options.unit(channel)}".rstrip()
         text += f" at {unit} {tuple(place) if len(place) == 2 else place[0]}"
         text += f" of channel {channel}" * (options.channel_axis is not None)

@@ -13,6 +13,7 @@ from onepath.mtd.information import block_scores
 from onepath.mtd.laws import Amplitudes
 from onepath.mtd.model import Model
 from onepath.mtd.objective import Estimate
+from onepath.mtd.orders import noises_to_try, with_lowest_order
 from onepath.mtd.passes import Passes
 from onepath.mtd.prior import smoothed
 from onepath.mtd.rhythm import Rhythm, period_of
@@ -24,8 +25,6 @@ _LEAST_GAIN = 3.0
 #: Amplitudes that vary less than this are one amplitude, for any purpose.
 _LEAST_VARIATION = 0.03
 _MOST_REBINNINGS = 5
-#: Above this ``Estimate.uncertainty``, the copies are faint.
-FAINT = 0.01
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,9 @@ def rebinned(estimate: Estimate) -> Model:
 
 def _varied(estimate: Estimate) -> Estimate:
     amplitudes = Amplitudes.varying(0.3, float(estimate.sums.copies))
-    return climbed(estimate, replace(estimate.model, amplitudes=amplitudes), passes=60)
+    models = (replace(estimate.model, amplitudes=amplitudes, noise=n) for n in noises_to_try(estimate))
+    best = max((climbed(estimate, model, passes=10) for model in models), key=lambda each: each.value)
+    return climbed(with_lowest_order(best, passes=10, tolerance=0.3), passes=40)
 
 
 def _if_preferred(

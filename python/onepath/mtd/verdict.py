@@ -70,22 +70,45 @@ def judge(training: Passes, held_out: Channels, model: Model, rng: np.random.Gen
     padded = fft.next_fast_len(length + size + order, real=True)
 
     # Ranks distort a strong waveform, so the filter is what the copies look like after them.
-    taps = model.whitened_signal[0, :, None]
+    taps = model.whitened_signal[:, :, None]
     if np.abs(model.signal / model.noise.sigma.diagonal()[:, None]).max() > _FAINT:
-        spectrum = np.zeros((len(held_out), 1, padded // 2 + 1), complex)
+        spectrum = np.zeros((*taps.shape[:3], padded // 2 + 1), complex)
         for begin, used, whitened, _ in islice(batches(training.recording), _TRAINING_BATCHES):
-            marginals = training.marginals(model, begin, begin + len(used) * length)[1][0]
-            weights = fft.rfft(marginals.reshape(-1, length)[used], padded)
-            spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=1, keepdims=True)
+            _, marginals = training.marginals(model, begin, begin + len(used) * length)
+            weights = fft.rfft(marginals.reshape(len(taps), 1, -1, length)[:, :, used], padded)
+            spectrum += (weights.conj() * fft.rfft(whitened, padded)).sum(axis=2, keepdims=True)
         taps = fft.irfft(spectrum, padded)[..., : size + order]
+    if several := len(taps) > 1:
+        taps = np.concatenate((taps, taps * rng.choice((-1, 1), taps.shape)))
     matched = fft.rfft(taps, padded).conj()
 
-    parts, periodic = [np.empty((2, 0))], False
+    odd, even, periodic = [np.empty((len(model.signal), 2, 0))], [np.empty(0)], False
     for _, _, whitened, had_lines in batches(held_out):
-        output = fft.irfft((fft.rfft(whitened, padded) * matched).sum(axis=0), padded)
-        parts.append(odd_sums(output, int(np.count_nonzero(whitened[0])), held_out.samples))
+        outputs = fft.irfft((fft.rfft(whitened, padded) * matched).sum(axis=1), padded)
+        real, decoys = np.split(outputs, [len(model.signal)])
+        count = int(np.count_nonzero(whitened[0]))
+        odd.append(np.array([odd_sums(output, count, held_out.samples) for output in real]))
+        if several:
+            even.append(np.sum(list(map(even_sums, real, decoys)), axis=0))
         periodic |= had_lines
-    return replace(verdict_of(*np.hstack(parts)), periodic=periodic)
+    verdicts = [verdict_of(*sums) for sums in np.concatenate(odd, axis=-1)]
+    verdict = any_of(verdicts, np.concatenate(even)) if several else verdicts[0]
+    return replace(verdict, periodic=periodic)
+
+
+def even_sums(output: NDArray[Any], decoy: NDArray[Any]) -> Floats:
+    """For each row: fourth powers, less those of a filter whose taps have random signs.
+
+    Loud stretches, gaps and edges give both filters the same tails. Copies do not.
+    """
+    squares = np.square([output, decoy], dtype=float)
+    return np.asarray(np.subtract(*(np.vecdot(each, each) / (each.mean() ** 2 + 1e-300) for each in squares)))
+
+
+def any_of(verdicts: Sequence[Verdict], even: Floats) -> Verdict:
+    """For classes. Those of opposite signs leave no skew, but heavy tails."""
+    pvalues = [*(verdict.pvalue for verdict in verdicts), sign_flip_bound(even)]
+    return Verdict(min(len(pvalues) * min(pvalues), 1), len(even))
 
 
 def odd_sums(output: NDArray[Any], count: int, samples: int) -> Floats:

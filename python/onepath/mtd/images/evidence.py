@@ -19,7 +19,8 @@ from onepath.mtd.verdict import (
     dithered,
     normal_scores,
     odd_sums,
-    sign_flip_bound,
+    any_of,
+    even_sums,
     verdict_of,
 )
 
@@ -58,10 +59,7 @@ class Evidence:
         """For a signal in whose fit these tiles had no part. Of classes, any one will do."""
         if signal.ndim == 2:
             return verdict_of(*self._odd_sums(signal))
-        pvalues = [self.verdict(each, rng).pvalue for each in signal]
-        # Classes of opposite signs leave no skew, but heavy tails.
-        pvalues.append(sign_flip_bound(self._even_sums(signal, rng)))
-        return Verdict(min(len(pvalues) * min(pvalues), 1), len(self._spectra))
+        return any_of([self.verdict(each, rng) for each in signal], self._even_sums(signal, rng))
 
     def _odd_sums(self, signal: Floats) -> Floats:
         total = np.zeros((2, len(self._spectra)))
@@ -70,16 +68,10 @@ class Evidence:
         return total
 
     def _even_sums(self, signals: Floats, rng: np.random.Generator) -> Floats:
-        """Fourth powers, less those of a filter whose taps have random signs.
-
-        Loud patches, gaps and edges give both filters the same tails. Copies do not.
-        """
         total = np.zeros(len(self._spectra))
         for spectrum in (each for signal in signals for each in self._filters(signal)):
             decoy = fft.irfft2(spectrum, self._circle) * rng.choice((-1, 1), self._circle)
-            for sign, each in ((1, spectrum), (-1, fft.rfft2(decoy))):
-                squares = self._output(each).astype(float) ** 2
-                total += sign * np.vecdot(squares, squares) / (squares.mean() ** 2 + 1e-300)
+            total += even_sums(self._output(spectrum), self._output(fft.rfft2(decoy)))
         return total
 
     def _filters(self, signal: Floats) -> Iterator[NDArray[Any]]:

@@ -43,8 +43,6 @@ def locate_in_images(
         np.concatenate, zip(*parts, strict=True)
     )
     order = np.lexsort((*positions.T[::-1], recording))
-    signals = fit.signal.reshape(len(fit.shares), -1)
-    peaks = signals[np.arange(len(signals)), np.abs(signals).argmax(axis=1)]
     return Locations(
         positions=positions[order],
         centres=positions[order] + np.floor_divide(size, 2),
@@ -54,7 +52,7 @@ def locate_in_images(
         times=None,
         angle=angle[order] if fit.options.rotations else None,
         label=label[order],
-        peak=(amplitude * peaks[label])[order],
+        peak=(amplitude * fit.peak_values[label])[order],
     )
 
 

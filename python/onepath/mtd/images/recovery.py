@@ -8,7 +8,7 @@ import numpy as np
 from onepath._arguments import Floats, spelled
 from onepath._threads import thread_map
 from onepath._traces import Trace
-from onepath.mtd.doubts import not_detected, sigma_doubts
+from onepath.mtd.doubts import class_doubts, not_detected, sigma_doubts
 from onepath.mtd.images.ascent import Setting
 from onepath.mtd.images.likeness import is_a_dot
 from onepath.mtd.images.moves import MOST_SPILL
@@ -117,8 +117,7 @@ def _doubts(outcome: Outcome, signals: Floats, coverage: float, asked: int) -> I
     elif not outcome.verdict.detected:
         yield from not_detected(outcome.verdict, "image")
     else:
-        if len(signals) < asked:
-            yield f"The data holds only {len(signals)} of the {asked} classes that were asked for."
+        yield from class_doubts(len(signals), asked)
         yield from _doubts_on_fit(outcome, signals, coverage)
     loudness = np.concatenate([batch.average.loudness for batch in outcome.batches])
     if loudness.size and (ratio := np.divide(*np.quantile(loudness, (0.95, 0.05)))) > 1.5:

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import fft, ndimage, special
+from scipy import fft, ndimage
 
 from onepath._arguments import Floats
 from onepath.mtd.images.noise import FLOOR, ImageNoise, within
 from onepath.mtd.images.passes import Filters, Sums
+from onepath.mtd.placement import share_of_information
 from onepath.mtd.prior import best_spectrum
 
 _CONJUGATE_STEPS = 4
 _MOST_DENSE = 1024
 #: The share of the innovations' variance that one step of the noise model may take away.
 _MOST_GAIN = 0.7
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +42,11 @@ class Draw:
 
     @cached_property
     def share(self) -> float:
-        """Roughly the share of the information on the signal that survives unknown positions.
-
-        It is the mean posterior probability of a copy's true site, if copies were far apart.
-        """
+        """See ``share_of_information``."""
         if self._several:
             return min(float(self.filters.model.shares @ [each.share for each in self._several]), 1)
         clarity, density = self.filters.clarity, (self.sums.copies + 0.5) / self.sums.pixels
-        prior = math.log(density / math.sqrt(self.filters.variants.count))
-        odds = prior + clarity / 2 + math.sqrt(clarity) * _NODES
-        return float(np.clip(special.expit(odds) @ _WEIGHTS / _WEIGHTS.sum(), 1e-3, 1))
+        return share_of_information(clarity, density / math.sqrt(self.filters.variants.count))
 
     @property
     def certainty(self) -> float:

@@ -1,0 +1,99 @@
+"""Drift, hum, clipping and artefacts."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import cases
+import onepath as op
+import variety
+from onepath._traces import Trace
+from onepath.mtd.recording import Recording
+
+LENGTH = 2**18
+
+
+@pytest.fixture(scope="module")
+def plain():
+    (truth,), data, *_ = variety.recording(0, length=LENGTH)
+    return truth, data, op.recover(data, 10)
+
+
+@pytest.mark.parametrize("name", [name for name in variety.NUISANCES if "walk" not in name])
+def test_a_nuisance_costs_little(plain, name):
+    truth, data, clean = plain
+    spoilt = variety.NUISANCES[name](np.random.default_rng(1), data)
+    fit = op.recover(spoilt, 10)
+    assert fit.detected
+    assert cases.error(fit.signal, truth) < 1.5 * cases.error(clean.signal, truth)
+    assert np.isin(clean.locate(data).positions, fit.locate(spoilt).positions).mean() > 0.75
+
+
+def test_drift_and_hum_are_reported_and_leave_the_denoised_trace(plain):
+    _, data, clean = plain
+    time = np.arange(LENGTH)
+    spoilt = data + 3 * cases.walk(np.random.default_rng(2), LENGTH) + 2 * np.sin(0.3 * time)
+    fit = op.recover(spoilt, 10)
+    assert (fit.drift_sd, fit.hum_sd) == pytest.approx((3, 2**0.5), rel=0.02)
+    assert np.std(fit.denoise(spoilt) - clean.denoise(data)) < 0.1
+    assert op.recover(spoilt, 10, clean=False).drift_sd == 0
+
+
+@pytest.mark.parametrize("pieces", [4, 256])
+def test_each_sweep_has_its_own_level_and_hum(plain, pieces):
+    truth, data, _ = plain
+    rng, time = np.random.default_rng(3), np.arange(LENGTH // pieces)
+    sweeps = [sweep + rng.normal(0, 50) + 2 * np.sin(0.9 * time + rng.uniform(0, 7)) for sweep in np.split(data, pieces)]
+    assert cases.error(op.recover(sweeps, 10).signal, truth) < 0.03
+
+
+@pytest.mark.parametrize("jitter", [0, 0.5, 3])
+def test_a_rhythm_is_not_taken_for_hum(jitter):
+    rng = np.random.default_rng(4)
+    truth = 3 * np.hanning(22)[1:-1]
+    clean, *_ = cases.train(rng, truth[None], LENGTH, lambda count: rng.normal(80, jitter, count))
+    fit = op.recover(clean + rng.standard_normal(LENGTH), 20)
+    assert variety.whole_error(fit.signal, truth) < 0.03
+    assert fit.hum_sd == 0
+
+
+@pytest.mark.parametrize("copies", [6, 40])
+def test_rare_and_large_copies_are_no_artefacts(copies):
+    rng = np.random.default_rng(5)
+    truth = 100 * cases.waveform(rng, 30, smooth=True)
+    clean, *_ = cases.train(rng, truth[None], LENGTH, lambda n: rng.uniform(0.5, 1.5, n) * LENGTH / copies)
+    fit = op.recover(clean + rng.standard_normal(LENGTH), 30)
+    assert variety.whole_error(fit.signal, truth) < 0.03
+    assert not any("left out" in warning for warning in fit.warnings)
+
+
+def test_clipped_peaks_are_restored_where_some_are_not():
+    (truth,), data, *_ = variety.recording(6, length=LENGTH, sigma=0.5)
+    clipped = data.clip(*np.quantile(data, (0.02, 0.98)))
+    fit, raw = (op.recover(clipped, 10, clean=clean) for clean in (True, False))
+    assert cases.error(fit.signal, truth) < cases.error(raw.signal, truth) / 2
+    assert any("clipped" in warning for warning in fit.warnings)
+
+
+def test_a_correction_is_applied_as_defined():
+    rng = np.random.default_rng(7)
+    traces = tuple(Trace(rng.standard_normal(length)) for length in (23, 40, 9))
+    raw = Recording(traces, 3, 0.5, 2.0).aligned(8)
+    assert_array_equal(raw.starts % 8, 0)
+    cells = -(-raw.core.length // 8)
+    basis, coefficients = rng.standard_normal((3, 8)), rng.standard_normal((cells, 3))
+    coefficients[6, 1] = np.nan
+    places, values = raw.starts + 2, np.array([7.0, 8.0, 9.0])
+    corrected = Recording(traces, 3, 0.5, 2.0, raw.layout, (basis, coefficients, places, values))
+    expected = raw.core.read(0, 8 * cells)
+    expected[places] = values
+    expected -= (coefficients @ basis).ravel()
+    assert_allclose(corrected.core.read(0, 8 * cells), expected)
+    part = corrected.select([(30, 50)])
+    assert_allclose(part.core.read(3, 23), expected[raw.starts[1] + 7 :][:20])
+
+    counts, lows, highs, sums = raw.core.cell_ranges(8, 2).T
+    rows = np.ma.masked_invalid(raw.core.read(0, 8 * cells).reshape(-1, 8))
+    assert_array_equal(counts, rows.count(axis=1))
+    for ours, theirs in ((lows, rows.min(axis=1)), (highs, rows.max(axis=1)), (sums, rows.sum(axis=1))):
+        assert_allclose(ours[counts > 0], theirs.compressed())
