@@ -23,6 +23,12 @@ def run_sections(sections):
                 print(flush=True)
 
 
+def row(*cells):
+    """Prints one row of a table. A cell with semicolons is several."""
+    texts = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(texts).replace("; ", " | "), "|", flush=True)
+
+
 def waveform(rng, size, *, smooth=False):
     """A random waveform of rms 1: white, or blurred and tapered."""
     values = rng.standard_normal(size)
@@ -52,7 +58,9 @@ def train(rng, shapes, length, gaps, *, shares=None, variation=0.0):
     if variation:
         amplitudes = rng.gamma(variation**-2, variation**2, len(positions))
     clean = np.zeros((*shapes.shape[1:-1], length))
-    clean[..., positions[:, None] + np.arange(size)] = np.moveaxis(shapes[labels], 0, -2) * amplitudes[:, None]
+    clean[..., positions[:, None] + np.arange(size)] = (
+        np.moveaxis(shapes[labels], 0, -2) * amplitudes[:, None]
+    )
     return clean, positions, labels, amplitudes
 
 

@@ -68,13 +68,15 @@ class EctopicEcg:
             np.load(DATA / "ecg" / f"119_{name}.npy") for name in ("signal", "beats", "symbols")
         )
         self.labels = (symbols.astype(str) == "V").astype(int)
-        self.mean_beats = [mean_around(self.lead, self.beats[self.labels == k], 250) for k in (0, 1)]
+        self.mean_beats = [
+            mean_around(self.lead, self.beats[self.labels == k], 250) for k in (0, 1)
+        ]
 
     def errors(self, shapes):
         return [window_error(*pair) for pair in zip(shapes, self.mean_beats, strict=False)]
 
     def in_right_class(self, found):
-        """The share of all labelled beats. A ventricular beat's peak is up to 100 ms from its label."""
+        """Of all labelled beats. A ventricular beat's peak is up to 100 ms from its label."""
         index = nearest(found.centres, self.beats)
         near = np.abs(found.centres[index] - self.beats) <= 36
         return np.mean(near & (found.label[index] == self.labels))
@@ -92,9 +94,16 @@ class PatchClamp:
         self.events, windows = [], []
         for sweep in self.sweeps:
             level = np.median(sweep[9000:].reshape(-1, 1000), axis=1)
-            current = sweep[9000:] - np.interp(time[:-9000], 500 + 1000 * np.arange(len(level)), ndimage.median_filter(level, 5))
+            current = sweep[9000:] - np.interp(
+                time[:-9000], 500 + 1000 * np.arange(len(level)), ndimage.median_filter(level, 5)
+            )
             deviation = 1.4826 * np.median(np.abs(current))
-            peaks, _ = signal.find_peaks(-ndimage.gaussian_filter1d(current, 4), 4 * deviation, distance=400, prominence=3 * deviation)
+            peaks, _ = signal.find_peaks(
+                -ndimage.gaussian_filter1d(current, 4),
+                4 * deviation,
+                distance=400,
+                prominence=3 * deviation,
+            )
             peaks = peaks[(peaks >= 400) & (peaks < len(current) - 400)]
             windows.append(current[peaks[:, None] + np.arange(-400, 400)])
             self.events.append(peaks + 9000)
@@ -106,5 +115,8 @@ class PatchClamp:
 
     def share_found(self, found):
         """Within 5 ms: a slow current's lowest sample may lie that far from its onset."""
-        missed = [mistakes(found.centres[found.recording == i], events, 100)[1] for i, events in enumerate(self.events)]
+        missed = [
+            mistakes(found.centres[found.recording == i], events, 100)[1]
+            for i, events in enumerate(self.events)
+        ]
         return 1 - sum(missed) / sum(map(len, self.events))

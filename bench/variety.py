@@ -24,14 +24,22 @@ def _adding(nuisance):
 #: What spoils a recording with noise of deviation 1, as functions of a generator and the data.
 NUISANCES = {
     "one spike of 1000σ": _adding(lambda rng, n: _at_random(rng, n, 1, lambda: [1000])),
-    "one plateau of 1000σ": _adding(lambda rng, n: _at_random(rng, n, 1, lambda: np.full(3000, 1000))),
-    "one transient of 1000σ": _adding(lambda rng, n: _at_random(rng, n, 1, lambda: 1000 * np.exp(-np.arange(4000) / 300))),
-    "50 bursts of 30σ": _adding(lambda rng, n: _at_random(rng, n, 50, lambda: rng.normal(0, 30, 40))),
+    "one plateau of 1000σ": _adding(
+        lambda rng, n: _at_random(rng, n, 1, lambda: np.full(3000, 1000))
+    ),
+    "one transient of 1000σ": _adding(
+        lambda rng, n: _at_random(rng, n, 1, lambda: 1000 * np.exp(-np.arange(4000) / 300))
+    ),
+    "50 bursts of 30σ": _adding(
+        lambda rng, n: _at_random(rng, n, 50, lambda: rng.normal(0, 30, 40))
+    ),
     "20 dropouts": _dropouts,
     "a ramp of 20σ": _adding(lambda _, n: np.linspace(0, 20, n)),
     "a slow sine of 20σ": _adding(lambda _, n: 20 * np.sin(np.arange(n) / 5000)),
     "a random walk of 20σ": _adding(lambda rng, n: 20 * cases.walk(rng, n)),
-    "a pure hum of 2σ": _adding(lambda rng, n: 2 * np.sin(np.arange(n) * 2 * np.pi * 50 / rng.choice([360, 1000, 20000]))),
+    "a pure hum of 2σ": _adding(
+        lambda rng, n: 2 * np.sin(np.arange(n) * 2 * np.pi * 50 / rng.choice([360, 1000, 20000]))
+    ),
     "wandering hum of 2σ, five harmonics": _adding(cases.mains),
     "clipped at 1% and 99%": lambda _, data: data.clip(*np.quantile(data, (0.01, 0.99))),
 }
@@ -41,11 +49,17 @@ GAPS = {
     "geometric": lambda rng: cases.geometric(rng, 0.02),
     "near-periodic": lambda rng: lambda count: rng.normal(50, 2.5, count),
     "refractory": lambda rng: lambda count: 25 + rng.exponential(25, count),
-    "bursts": lambda rng: lambda count: np.where(rng.random(count) < 0.8, rng.normal(6, 1.5, count), rng.exponential(230, count)),
+    "bursts": lambda rng: (
+        lambda count: np.where(
+            rng.random(count) < 0.8, rng.normal(6, 1.5, count), rng.exponential(230, count)
+        )
+    ),
 }
 
 
-def recording(seed, *, size=10, length=2**20, sigma=1.0, smooth=False, gaps=None, shares=(1,), variation=0.0):
+def recording(
+    seed, *, size=10, length=2**20, sigma=1.0, smooth=False, gaps=None, shares=(1,), variation=0.0
+):
     """The shapes, the data, and the copies' positions, classes and amplitudes."""
     rng = np.random.default_rng(seed)
     shapes = np.array([cases.waveform(rng, size, smooth=smooth) for _ in shares])
@@ -65,7 +79,9 @@ def shape_error(estimate, truth):
 
 
 def whole_error(estimate, truth):
-    """At the best shift, in twentieths of a sample. What a longer estimate has beyond counts too."""
+    """At the best shift, in twentieths of a sample. A longer estimate's ends count too."""
     count = 2 * (len(estimate) + len(truth)) + 1
-    matches = 20 * np.fft.irfft(np.fft.rfft(estimate, count) * np.fft.rfft(truth, count).conj(), 20 * count)
+    matches = 20 * np.fft.irfft(
+        np.fft.rfft(estimate, count) * np.fft.rfft(truth, count).conj(), 20 * count
+    )
     return np.sqrt((estimate @ estimate + truth @ truth - 2 * matches.max()) / (truth @ truth))

@@ -2,8 +2,8 @@ import matplotlib
 import pytest
 
 import cases
-import physiology
 import onepath as op
+import physiology
 
 matplotlib.use("Agg")
 

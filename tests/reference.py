@@ -63,7 +63,9 @@ def enumerate_variety(z, model):
     jointly Gaussian. Classes and widely varying amplitudes rule out gaps below the noise's order.
     """
     (classes, _, size), length, noise = model.signal.shape, z.shape[1], model.noise
-    blocks = np.split(np.linalg.solve(noise.sigma, np.c_[np.eye(len(z)), -noise.phi]), noise.order + 1, 1)
+    blocks = np.split(
+        np.linalg.solve(noise.sigma, np.c_[np.eye(len(z)), -noise.phi]), noise.order + 1, 1
+    )
     whitener = sum(np.kron(block, np.eye(length, k=-lag)) for lag, block in enumerate(blocks))
     observed = lagged(z.sum(axis=0), noise.order, noise.order)[1]
     whitener = whitener[np.tile(observed, len(z))]
@@ -82,7 +84,10 @@ def enumerate_variety(z, model):
         for chosen in product(kinds, repeat=len(starts)):
             labels = [k for k, _ in chosen]
             means, variances, shares = np.reshape([row for _, row in chosen], (-1, 3)).T
-            copies = [np.pad(model.signal[k], ((0, 0), (t, length - size - t))) for k, t in zip(labels, starts, strict=True)]
+            copies = [
+                np.pad(model.signal[k], ((0, 0), (t, length - size - t)))
+                for k, t in zip(labels, starts, strict=True)
+            ]
             design = whitener @ np.reshape(copies, (-1, z.size)).T
             covariance = np.eye(len(design)) + design * variances @ design.T
             left = innovations - design @ means
@@ -90,7 +95,9 @@ def enumerate_variety(z, model):
             logs.append(prior + np.log(shares * model.classes.values[labels]).sum() + density)
             tally = np.zeros((2, classes, length))
             tally[0, labels, starts] = 1
-            tally[1, labels, starts] = means + variances * (design.T @ np.linalg.solve(covariance, left))
+            tally[1, labels, starts] = means + variances * (
+                design.T @ np.linalg.solve(covariance, left)
+            )
             bins = np.searchsorted(model.gaps.firsts, gaps, "right") - 1
             tallies.append((tally, np.bincount(bins, minlength=len(model.gaps.firsts))))
     weights = np.exp(logs - logsumexp(logs))

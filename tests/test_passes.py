@@ -78,7 +78,9 @@ def shares(rng, count):
 
 
 def random_model(rng, size, order, *, channels=1, classes=1, firsts=(0,), spread=0):
-    sigma = np.tril(rng.uniform(-0.4, 0.4, (channels, channels)), -1) + np.diag(rng.uniform(0.8, 1.2, channels))
+    sigma = np.tril(rng.uniform(-0.4, 0.4, (channels, channels)), -1) + np.diag(
+        rng.uniform(0.8, 1.2, channels)
+    )
     return Model(
         rng.standard_normal((classes, channels, size)),
         rng.uniform(-0.2, 0.2, channels),
@@ -131,7 +133,9 @@ VARIETIES = [
 def masked_problem(order, memory, **variety):
     rng = np.random.default_rng(order)
     model = random_model(rng, 9, order, **variety)
-    data = [mtd.simulate(row + 0.1, 6000, activity=0.1, sigma=0, rng=3).data for row in model.signal[0]]
+    data = [
+        mtd.simulate(row + 0.1, 6000, activity=0.1, sigma=0, rng=3).data for row in model.signal[0]
+    ]
     data += rng.standard_normal(np.shape(data))
     data[0, rng.random(6000) < 0.03] = np.nan
     channels = Channels(Recording((Trace(row[:2500]), Trace(row[2500:])), 17) for row in data)
@@ -144,14 +148,20 @@ def test_sums_match_their_definitions(order, memory, variety):
     passes, model = masked_problem(order, memory, **variety)
     length = passes.recording.length
     samples = passes.recording.read(0, length) - model.baseline[:, None]
-    each, (observed, *_) = zip(*(reference.lagged(row, order, memory) for row in samples), strict=True)
-    design = np.c_[np.stack(each, -1)[:, :-1].reshape(length, -1), np.ones(length)] * observed[:, None]
+    each, (observed, *_) = zip(
+        *(reference.lagged(row, order, memory) for row in samples), strict=True
+    )
+    design = (
+        np.c_[np.stack(each, -1)[:, :-1].reshape(length, -1), np.ones(length)] * observed[:, None]
+    )
     sums = passes.expect(model)
     assert_allclose(sums.products, design.T @ design, atol=1e-6)
     if order == memory:
         weighted = passes.marginals(model, 0, length)[1].astype(float)
         padded = np.pad(design, ((0, model.size + order), (0, 0)))
-        cross = [row @ padded[j : j + length] for row in weighted for j in range(model.size + order)]
+        cross = [
+            row @ padded[j : j + length] for row in weighted for j in range(model.size + order)
+        ]
         assert_allclose(sums.cross[:-1], np.transpose(cross), atol=0.05)
     assert_allclose(passes.expect(model, blocks=7).cross.sum(axis=0), sums.cross, atol=0.05)
 
@@ -176,7 +186,11 @@ def test_complete_information_is_the_slope_of_the_score_with_the_posterior_held(
     sums, channels = passes.expect(model), model.noise.channels
     steps = np.eye(model.count)[model.parts.signal]
     slopes = np.array([score(sums, model) - score(sums, model.moved(step)) for step in steps])
-    assert_allclose(complete_information(sums, model)[:-channels], slopes[:, : model.parts.baseline.stop], atol=1e-6)
+    assert_allclose(
+        complete_information(sums, model)[:-channels],
+        slopes[:, : model.parts.baseline.stop],
+        atol=1e-6,
+    )
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,9 @@ def test_layout_and_units_change_nothing(three):
     gains = np.array([1e-6, -1, 1e5])
     other = op.recover(data.T * gains + 7 * gains, 12, channel_axis=-1)
     assert_allclose(other.signal / gains[:, None], fit.signal, atol=0.2 * fit.stderr.min())
-    assert_allclose(other.denoise(data.T * gains + 7 * gains) / gains - 7, fit.denoise(data).T, atol=0.1)
+    assert_allclose(
+        other.denoise(data.T * gains + 7 * gains) / gains - 7, fit.denoise(data).T, atol=0.1
+    )
 
 
 @pytest.mark.parametrize("value", [5.0, np.nan])
@@ -62,7 +64,9 @@ def test_a_dead_channel_is_left_out(three, value, place, tmp_path):
     assert np.isnan(fit.signal[place]).all()
     assert fit.warnings == (f"Channel {place} is flat or has no usable sample, and was left out.",)
     fit.save(tmp_path / "fit.npz")
-    assert_array_equal(op.load(tmp_path / "fit.npz").locate(more).positions, whole.locate(data).positions)
+    assert_array_equal(
+        op.load(tmp_path / "fit.npz").locate(more).positions, whole.locate(data).positions
+    )
     pyplot.close(fit.plot().figure)
 
 

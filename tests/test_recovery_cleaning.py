@@ -43,7 +43,10 @@ def test_drift_and_hum_are_reported_and_leave_the_denoised_trace(plain):
 def test_each_sweep_has_its_own_level_and_hum(plain, pieces):
     truth, data, _ = plain
     rng, time = np.random.default_rng(3), np.arange(LENGTH // pieces)
-    sweeps = [sweep + rng.normal(0, 50) + 2 * np.sin(0.9 * time + rng.uniform(0, 7)) for sweep in np.split(data, pieces)]
+    sweeps = [
+        sweep + rng.normal(0, 50) + 2 * np.sin(0.9 * time + rng.uniform(0, 7))
+        for sweep in np.split(data, pieces)
+    ]
     assert cases.error(op.recover(sweeps, 10).signal, truth) < 0.03
 
 
@@ -61,7 +64,9 @@ def test_a_rhythm_is_not_taken_for_hum(jitter):
 def test_rare_and_large_copies_are_no_artefacts(copies):
     rng = np.random.default_rng(5)
     truth = 100 * cases.waveform(rng, 30, smooth=True)
-    clean, *_ = cases.train(rng, truth[None], LENGTH, lambda n: rng.uniform(0.5, 1.5, n) * LENGTH / copies)
+    clean, *_ = cases.train(
+        rng, truth[None], LENGTH, lambda n: rng.uniform(0.5, 1.5, n) * LENGTH / copies
+    )
     fit = op.recover(clean + rng.standard_normal(LENGTH), 30)
     assert variety.whole_error(fit.signal, truth) < 0.03
     assert not any("left out" in warning for warning in fit.warnings)
@@ -95,5 +100,9 @@ def test_a_correction_is_applied_as_defined():
     counts, lows, highs, sums = raw.core.cell_ranges(8, 2).T
     rows = np.ma.masked_invalid(raw.core.read(0, 8 * cells).reshape(-1, 8))
     assert_array_equal(counts, rows.count(axis=1))
-    for ours, theirs in ((lows, rows.min(axis=1)), (highs, rows.max(axis=1)), (sums, rows.sum(axis=1))):
+    for ours, theirs in (
+        (lows, rows.min(axis=1)),
+        (highs, rows.max(axis=1)),
+        (sums, rows.sum(axis=1)),
+    ):
         assert_allclose(ours[counts > 0], theirs.compressed())

@@ -27,7 +27,9 @@ def test_the_heartbeats_are_located(ecg, level, bound):
     data = ecg.noisy(level, 0)
     fit = op.recover(data, 128)
     assert ecg.f1(fit.locate(data).centres) >= bound
-    assert np.searchsorted(np.cumsum(fit.intervals(999)), 0.5) == pytest.approx(np.median(np.diff(ecg.beats)), abs=3)
+    assert np.searchsorted(np.cumsum(fit.intervals(999)), 0.5) == pytest.approx(
+        np.median(np.diff(ecg.beats)), abs=3
+    )
 
 
 def test_two_leads_are_better_than_either():

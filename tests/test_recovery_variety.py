@@ -19,7 +19,9 @@ def test_the_papers_model_is_left_as_it_is(easy):
     fit = easy[2]
     assert (fit.gap_law.learned, fit.amplitude_cv, fit.window) == (False, 0, (0, 8))
     assert (fit.drift_sd, fit.hum_sd, fit.warnings) == (0, 0, ())
-    assert_allclose(fit.intervals(10), [*[0] * 8, *fit.activity * (1 - fit.activity) ** np.arange(3)])
+    assert_allclose(
+        fit.intervals(10), [*[0] * 8, *fit.activity * (1 - fit.activity) ** np.arange(3)]
+    )
 
 
 @pytest.mark.parametrize("law", ["near-periodic", "refractory", "bursts"])
@@ -35,9 +37,12 @@ def test_the_law_of_gaps_is_learned(law):
 
 
 def test_a_rhythm_finds_copies_that_geometric_gaps_lose():
-    (truth,), data, positions, *_ = variety.recording(1, length=LENGTH, sigma=1.2, gaps="near-periodic")
+    (truth,), data, positions, *_ = variety.recording(
+        1, length=LENGTH, sigma=1.2, gaps="near-periodic"
+    )
     found = [
-        op.recover(data, 10, start=truth, gaps=gaps).locate(data).positions for gaps in ("auto", "geometric")
+        op.recover(data, 10, start=truth, gaps=gaps).locate(data).positions
+        for gaps in ("auto", "geometric")
     ]
     learned, geometric = (np.isin(positions, each).mean() for each in found)
     assert learned > geometric + 0.2
@@ -46,7 +51,10 @@ def test_a_rhythm_finds_copies_that_geometric_gaps_lose():
 def test_the_score_of_a_rhythm_is_the_gradient_of_its_likelihood():
     law = Rhythm.gaps(40, 3)[0].shares
     counts = np.random.default_rng(0).uniform(0, 50, len(law.values))
-    slopes = [counts @ np.log(law.moved(step).values / law.moved(-step).values) for step in 1e-5 * np.eye(2)]
+    slopes = [
+        counts @ np.log(law.moved(step).values / law.moved(-step).values)
+        for step in 1e-5 * np.eye(2)
+    ]
     assert_allclose(law.score(counts), np.divide(slopes, 2e-5), rtol=1e-5)
     assert law.values.sum() == pytest.approx(1)
 
@@ -55,7 +63,9 @@ def test_the_score_of_a_rhythm_is_the_gradient_of_its_likelihood():
 def test_varying_amplitudes(variation, sigma):
     ratios = []
     for seed in range(3):
-        (truth,), data, positions, *_ = variety.recording(seed, length=LENGTH, sigma=sigma, variation=variation)
+        (truth,), data, positions, *_ = variety.recording(
+            seed, length=LENGTH, sigma=sigma, variation=variation
+        )
         fit = op.recover(data, 10)
         oracle = variety.oracle(data, 10, positions)
         ratios.append(variety.shape_error(fit.signal, truth) / variety.shape_error(oracle, truth))
@@ -99,7 +109,9 @@ def test_the_denoised_trace(varied):
 def test_all_that_was_learned_is_saved_and_drawn(varied, tmp_path):
     fit = varied[-1]
     fit.save(tmp_path / "fit.npz")
-    np.testing.assert_equal(dataclasses.asdict(op.load(tmp_path / "fit.npz")), dataclasses.asdict(fit))
+    np.testing.assert_equal(
+        dataclasses.asdict(op.load(tmp_path / "fit.npz")), dataclasses.asdict(fit)
+    )
     figure = fit.plot().figure
     figure.savefig(tmp_path / "fit.png")
     assert [ax.get_xlabel().split()[0] for ax in figure.axes] == ["time", "interval", "amplitude"]
@@ -109,9 +121,11 @@ def test_all_that_was_learned_is_saved_and_drawn(varied, tmp_path):
 
 @pytest.mark.parametrize("shares", [(1,), (0.9, 0.1), (0.5, 0.3, 0.2)])
 def test_no_more_classes_than_the_data_holds(shares):
-    shapes, data, *_ = variety.recording(3, size=16, length=LENGTH, sigma=0.8, shares=shares)
+    shapes, data, _, labels, _ = variety.recording(
+        3, size=16, length=LENGTH, sigma=0.8, shares=shares
+    )
     fit = op.recover(data, 16, classes=4)
-    assert_allclose(fit.shares, shares, atol=0.02)
+    assert_allclose(fit.shares, np.bincount(labels) / len(labels), atol=0.01)
     assert max(map(cases.error, fit.signal, shapes)) < 0.1
     assert f"only {len(shares)} of the 4" in fit.warnings[0]
 
@@ -127,12 +141,16 @@ def test_classes_of_opposite_signs():
 
 @pytest.mark.parametrize("kind", cases.NOISES)
 def test_classes_are_not_found_in_noise(kind):
-    assert not op.recover(cases.NOISES[kind](np.random.default_rng(0), 2**16), 12, classes=2).detected
+    assert not op.recover(
+        cases.NOISES[kind](np.random.default_rng(0), 2**16), 12, classes=2
+    ).detected
 
 
 def test_a_start_for_each_class(varied):
     shapes, data, *_ = varied
-    assert_allclose(op.recover(data, 16, classes=2, start=np.sign(shapes)).signal, shapes, atol=0.05)
+    assert_allclose(
+        op.recover(data, 16, classes=2, start=np.sign(shapes)).signal, shapes, atol=0.05
+    )
 
 
 @pytest.mark.parametrize(("size", "smooth"), [(10, False), (40, True)])
@@ -140,12 +158,17 @@ def test_a_start_for_each_class(varied):
 def test_twice_the_size_costs_little(size, smooth, coverage):
     truth, simulation = cases.recording(5, size=size, smooth=smooth, coverage=coverage, sigma=0.7)
     right, long = (op.recover(simulation.data, each) for each in (size, 2 * size))
-    assert variety.whole_error(long.signal, truth) < 1.5 * variety.whole_error(right.signal, truth) + 0.005
+    assert (
+        variety.whole_error(long.signal, truth)
+        < 1.5 * variety.whole_error(right.signal, truth) + 0.005
+    )
     assert long.copies == pytest.approx(right.copies, rel=0.02)
-    assert len(long.locate(simulation.data)) == pytest.approx(len(right.locate(simulation.data)), rel=0.02)
+    assert len(long.locate(simulation.data)) == pytest.approx(
+        len(right.locate(simulation.data)), rel=0.02
+    )
 
 
-@pytest.mark.parametrize("sigma", [0.1, 1])
+@pytest.mark.parametrize("sigma", [0.01, 0.3, 1])
 def test_too_short_a_size_gets_the_central_part_and_a_size_to_try(sigma):
     truth = 3 * np.hanning(62)[1:-1]
     data = op.mtd.simulate(truth, LENGTH, coverage=0.15, sigma=sigma, rng=6).data
@@ -153,6 +176,7 @@ def test_too_short_a_size_gets_the_central_part_and_a_size_to_try(sigma):
     assert np.linalg.norm(fit.signal - truth[18:42]) < 0.15 * np.linalg.norm(truth[18:42])
     (advice,) = (warning for warning in fit.warnings if "Try size" in warning)
     assert 45 <= int(advice.split("=")[1].rstrip(".")) <= 90
+    assert len(fit.locate(data)) == pytest.approx(0.15 * LENGTH / 60, rel=0.1)
 
 
 @pytest.mark.parametrize("sigma", [0.1, 1])

@@ -87,7 +87,8 @@ class CopyWeights {
       for (int i = 0; i < 2 * model_.classes; ++i) moments[i] = V{};
       for (Index r = begin; r < smaller(begin + rows_per_sum, core_end); ++r) {
         if (!any(probability[r] > negligible_chance<Real>)) {
-          for (Index i = r; i < r + model_.classes * rows_; i += rows_) probability[i] = weighted[i] = squared[i] = V{};
+          for (Index i = r; i < r + model_.classes * rows_; i += rows_)
+            probability[i] = weighted[i] = squared[i] = V{};
           continue;
         }
         Mixture mixture;

@@ -22,7 +22,7 @@ struct Variant {
 template <class Real>
 struct PlacementModel {
   int size, order, channels, classes, amplitudes, bins;
-  int paired;  ///< the order, or 0 if gaps below the order are ruled out
+  int paired;              ///< the order, or 0 if gaps below the order are ruled out
   bool plain;              ///< one class, at the amplitude 1
   const Real* whitener;    ///< channels² × (order + 1), the oldest sample's tap first
   const Real* taps;        ///< classes × channels × (size + order): u

@@ -69,8 +69,8 @@ ONEPATH_INLINE void correlate(const Tap* taps, Index tap_count, const V* series,
 
 /// The same with only the taps whose indices are listed. Reads up to seven rows further.
 template <class V, class Sink>
-ONEPATH_INLINE void correlate_some(const V* taps, const int* indices, int tap_count, const V* series,
-                                   Index count, Sink sink) {
+ONEPATH_INLINE void correlate_some(const V* taps, const int* indices, int tap_count,
+                                   const V* series, Index count, Sink sink) {
   for (Index first = 0; first < count && tap_count > 0; first += 8) {
     V sums[8] = {};
     for (const int* j = indices; j < indices + tap_count; ++j) {

@@ -116,7 +116,8 @@ PlacementTerms::PlacementTerms(const Model& model, int channel_count) : channels
   const double least = std::ranges::min(model.amplitudes, {}, &Amplitude::mean).mean;
   double adjacent = 0;
   for (const GapBin& bin : model.gaps) adjacent += bin.first < order ? bin.share : 0;
-  const int paired = classes == 1 && least > least_paired_amplitude && adjacent > least_paired_share ? order : 0;
+  const int paired =
+      classes == 1 && least > least_paired_amplitude && adjacent > least_paired_share ? order : 0;
   const Eigen::ArrayXd odds = log2_odds(model), factors = odds - odds.minCoeff();
   Matrix overlaps = Matrix::Zero(order, order), near_biases(1, order);
   for (int g = 0, n = order; g < paired; ++g, --n) {
@@ -165,7 +166,7 @@ kernels::PlacementModel<Real> PlacementTerms::view() const {
           .classes = classes,
           .amplitudes = amplitudes_,
           .bins = static_cast<int>(bin_firsts_.size()),
-.paired = static_cast<int>(near_bins.size()),
+          .paired = static_cast<int>(near_bins.size()),
           .plain = plain,
           .whitener = arrays.whitener.data(),
           .taps = arrays.taps.data(),

@@ -21,9 +21,9 @@ class PlacementTerms {
   bool plain;
   /// Each channel is read in units of its own entry.
   Eigen::VectorXd deviations;
-  double peak;          ///< of the signal, in those units
-  double clarity;  ///< the least energy of a whitened copy of amplitude 1
-  double largest_bias;  ///< in bits: how far a score lies from zero where the data is flat
+  double peak;                 ///< of the signal, in those units
+  double clarity;              ///< the least energy of a whitened copy of amplitude 1
+  double largest_bias;         ///< in bits: how far a score lies from zero where the data is flat
   std::vector<int> near_bins;  ///< the bin of each gap at which overlaps count
 
  private:

@@ -57,9 +57,23 @@ _READING_TRACES = ("column", "as_sweeps", "dtype", "channels", "units", "exclude
 @click.option(
     "--pixel-size", type=float, help="Of the files, in ångströms. Default: an MRC file's own."
 )
-@click.option("--gaps", type=click.Choice(["auto", "learned", "geometric"]), default="auto", help="The law of the gaps between copies in a trace.")
-@click.option("--amplitudes", type=click.Choice(["auto", "learned", "fixed"]), default="auto", help="The law of their amplitudes.")
-@click.option("--clean/--no-clean", default=True, help="Take drift, hum, artefacts and clipping out of traces.")
+@click.option(
+    "--gaps",
+    type=click.Choice(["auto", "learned", "geometric"]),
+    default="auto",
+    help="The law of the gaps between copies in a trace.",
+)
+@click.option(
+    "--amplitudes",
+    type=click.Choice(["auto", "learned", "fixed"]),
+    default="auto",
+    help="The law of their amplitudes.",
+)
+@click.option(
+    "--clean/--no-clean",
+    default=True,
+    help="Take drift, hum, artefacts and clipping out of traces.",
+)
 @click.option("--noise", default="auto", help="auto, white, or an autoregressive order.")
 @click.option("--sigma", type=float, help="Fix the noise's standard deviation.")
 @click.option("--activity", type=float, help="Fix the activity, which sets how dense copies are.")

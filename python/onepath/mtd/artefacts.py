@@ -77,7 +77,7 @@ def _dropouts(recording: Recording, cells: Cells, present: Integers) -> NDArray[
     flat = (cells.lows == cells.highs)[present] & (cells.counts[present] >= 16)
     others = present[~flat]
     if not flat.any() or len(others) < _LEAST_CELLS:
-        return np.zeros_like(flat)
+        return np.zeros(len(flat), bool)
     begins = cells.length * others[:: len(others) // 64 + 1]
     samples = np.array([recording.core.read(begin, begin + cells.length) for begin in begins])
     repeats = np.mean(samples[:, 1:] == samples[:, :-1], axis=1)
@@ -93,7 +93,7 @@ def _dropouts(recording: Recording, cells: Cells, present: Integers) -> NDArray[
 
 
 def _excursion(recording: Recording, begin: int, cell: int, centre: float, size: int) -> Floats:
-    """The shape around a cell's largest excursion. That sample is left out: all spikes are alike."""
+    """The shape around a cell's largest excursion. Without that sample: all spikes are alike."""
     reach = size // 2 + 1
     samples = np.nan_to_num(
         recording.core.read(begin - reach, begin + cell + reach) / 2 - centre / 2
@@ -101,7 +101,7 @@ def _excursion(recording: Recording, begin: int, cell: int, centre: float, size:
     peak = int(np.abs(samples[reach:-reach]).argmax())
     window = samples[peak : peak + 2 * reach + 1] / (abs(samples[peak + reach]) + 1e-300)
     window[reach] = 0
-    return window.clip(-1e6, 1e6)
+    return np.asarray(window.clip(-1e6, 1e6))
 
 
 def _look_alikes(windows: Floats, heights: Floats) -> Integers:

@@ -47,7 +47,9 @@ class Ascent:
         """
         limit = self._passes + passes
         while self._passes < limit:
-            self.settled = self._remaining_gain() < tolerance * max(self.estimate.prior.freedom / 16, 1)
+            self.settled = self._remaining_gain() < tolerance * max(
+                self.estimate.prior.freedom / 16, 1
+            )
             # What was learned holds until the climb has gained about a nat per coefficient.
             moved = self.estimate.value > self._surveyed_at + self.estimate.prior.freedom + 1
             if moved and (self.settled or self._passes >= self._next_survey):
@@ -139,7 +141,9 @@ class Ascent:
 def race(starts: Iterable[Estimate], merit: Callable[[Estimate], float]) -> Estimate:
     runners = list(map(Ascent, starts))
     for places, budget in HEATS:
-        runners = sorted(runners[:places], key=lambda r: -merit(r.run(passes=budget, tolerance=0.3)))
+        runners = sorted(
+            runners[:places], key=lambda r: -merit(r.run(passes=budget, tolerance=0.3))
+        )
     return runners[0].estimate
 
 

@@ -1,4 +1,4 @@
-"""What lies under one channel's copies and noise: drift, and hum whose strength and phase wander."""
+"""What lies under a channel's copies and noise: drift, and hum whose strength and phase wander."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -66,7 +66,7 @@ class Background:
         return np.asarray(gains * (real - 1j * imaginary) * phases.conj() / counts)
 
     def refitted(self, lacking: Values) -> "Background":
-        """Without the components that do not predict the data, or that copies turn out to explain."""
+        """Without the components that do not predict the data, or that copies explain."""
         # No envelope may be so quick that it could follow another line.
         narrowest = 1 / (self.cell * self.lines.min(initial=np.inf))
         envelopes = np.zeros_like(self.envelopes)
@@ -115,4 +115,4 @@ class Background:
         return np.concatenate(basis), np.concatenate(coefficients).T
 
     def _waves(self, times: Values) -> Values:
-        return np.exp(2j * np.pi * np.outer(self.frequencies, times))
+        return np.asarray(np.exp(2j * np.pi * np.outer(self.frequencies, times)))

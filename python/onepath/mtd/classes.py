@@ -36,7 +36,10 @@ def with_classes(
     while len(best.model.signal) < classes:
         pairs = product(list(_starts(best, rng)), noises_to_try(best))
         models = (replace(model, noise=noise) for model, noise in pairs)
-        trial = race((best.problem.at(model, Prior.vague(model)) for model in models), partial(Estimate.odd_merit, rival=best))
+        trial = race(
+            (best.problem.at(model, Prior.vague(model)) for model in models),
+            partial(Estimate.odd_merit, rival=best),
+        )
         trial = with_lowest_order(trial, passes=10, tolerance=0.3)
         trial = with_best_shift(trial, passes=18, tolerance=0.3)
         gain = halves.gain(best.model, trial.model)
@@ -49,8 +52,13 @@ def with_classes(
 
 def with_mirror_image(estimate: Estimate, models: Iterable[Model]) -> Estimate:
     """The estimate, or two classes of opposite signs. Neither of those would stand out alone."""
-    pairs = (with_signals(model, np.concatenate((model.signal, -model.signal)), np.ones(2)) for model in models)
-    pair = race((estimate.problem.at(each, Prior.vague(each)) for each in pairs), Estimate.odd_merit)
+    pairs = (
+        with_signals(model, np.concatenate((model.signal, -model.signal)), np.ones(2))
+        for model in models
+    )
+    pair = race(
+        (estimate.problem.at(each, Prior.vague(each)) for each in pairs), Estimate.odd_merit
+    )
     first, second = pair.model.signal / pair.noise_sd[:, None]
     mirrored = likeness(first, -second) > 0.7 and pair.model.classes.values.min() > 0.2
     if not mirrored or pair.odd_merit() < estimate.odd_merit() + _LEAST_GAIN:

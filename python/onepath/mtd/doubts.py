@@ -12,7 +12,6 @@ from onepath.mtd.alignment import likeness
 from onepath.mtd.objective import Estimate
 from onepath.mtd.options import Options
 from onepath.mtd.search import Outcome
-from onepath.mtd.shifts import needed_size
 from onepath.mtd.verdict import Verdict
 
 _CHECKED = 1 << 18
@@ -36,7 +35,7 @@ def doubts(
     elif not outcome.converged:
         yield "The fit did not converge, so the waveform may be less accurate than stderr says."
     if verdict.detected:
-        yield from _doubts_on_copies(estimate, options)
+        yield from _doubts_on_copies(outcome, options)
     if not verdict.too_little and _misled_by_noise(estimate, scores):
         yield (
             "The noise seems skewed, spiky or of changing loudness, which can distort a waveform. "
@@ -63,15 +62,17 @@ def class_doubts(found: int, asked: int) -> Iterator[str]:
         yield f"The data holds only {found} of the {asked} classes that were asked for."
 
 
-def _doubts_on_copies(estimate: Estimate, options: Options) -> Iterator[str]:
-    yield from class_doubts(len(estimate.model.signal), options.classes)
-    if _overlap_often(estimate):
+def _doubts_on_copies(outcome: Outcome, options: Options) -> Iterator[str]:
+    yield from class_doubts(len(outcome.estimate.model.signal), options.classes)
+    if (size := outcome.overflow[1]) > 1.1 * options.shape[0]:
+        yield (
+            f"The waveform is longer than size, so this is only its central part. Try size={size}."
+        )
+    elif _overlap_often(outcome.estimate):
         yield (
             "Copies often overlap, which the model does not allow. Some are missed, and the "
             "waveform's ends may be distorted."
         )
-    elif (size := needed_size(estimate)) and size > options.shape[0]:
-        yield f"The waveform is longer than size, so this is only its central part. Try size={size}."
 
 
 def _doubts_on_data(outcome: Outcome, used: NDArray[np.bool_]) -> Iterator[str]:
@@ -101,7 +102,7 @@ def _overlap_often(estimate: Estimate) -> bool:
             > 1.5 * chances[near:].mean()
             > 0.15 / (model.gaps.mean(model.activity) + 1)
         )
-        if crowded and chances[:near].sum() > 0.05 and needed_size(estimate) is None:
+        if crowded and chances[:near].sum() > 0.05:
             return True
     length = min(passes.recording.length, _CHECKED)
     left = passes.left_over(model, 0, length)

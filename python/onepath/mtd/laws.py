@@ -40,19 +40,20 @@ class Shares:
         return replace(self, values=values / values.sum())
 
     def score(self, counts: Floats) -> Floats:
-        return (counts - counts.sum(axis=-1, keepdims=True) * self.values)[..., : len(self)]
+        excess: Floats = counts - counts.sum(axis=-1, keepdims=True) * self.values
+        return excess[..., : len(self)]
 
     def information(self, counts: Floats) -> Floats:
         return counts + self.prior
 
     def em_step(self, counts: Floats) -> Floats:
         total = counts + self.prior
-        return np.log(total / (total.sum() * self.values))[: len(self)]
+        return np.asarray(np.log(total / (total.sum() * self.values))[: len(self)])
 
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """Bins of gaps, each from its entry of `firsts` on. Within one, the law is the geometric one."""
+    """Bins of gaps, each from its entry of `firsts` on. Within one, the law is geometric."""
 
     firsts: Integers = field(default_factory=lambda: np.zeros(1, np.int64))
     shares: Shares = field(default_factory=Shares)
@@ -91,8 +92,8 @@ class Gaps:
         measure = np.cumsum((0.45, 0.45, 0.1) / measures.sum(axis=1) @ measures)
         bins = int(np.clip(math.sqrt(copies), 6, _BINS))
         firsts = np.unique([0, *np.searchsorted(measure, np.arange(1, bins) / bins) + 1, last])
-        rest = max(1 - chances.sum(), 1e-3)
-        excess = max((mean - chances @ gaps) / rest - last, last / 4) if rest > 0.04 else last
+        rest = max(1 - float(chances.sum()), 1e-3)
+        excess = max(float(mean - chances @ gaps) / rest - last, last / 4) if rest > 0.04 else last
         activity = 1 / (1 + excess)
         # However strict a rhythm, a copy that breaks it must stay possible.
         broad = -np.diff(np.exp(-firsts / (mean + 1)), append=0) + 1e-3
@@ -162,4 +163,4 @@ class Amplitudes:
     def _slopes(self) -> Floats:
         """Of the means and the variances, along ln `spread`."""
         root = 1 + self.spread * self._nodes / 3
-        return np.asarray(self.table[:, :2] * (np.outer(1 - 1 / root, (3, 4)) + (0, 2)))
+        return np.asarray(self.table[:, :2] * (np.outer(1 - 1 / root, (3, 4)) + np.array([0, 2])))

@@ -75,7 +75,14 @@ def locate_in_traces(fit: "Recovery", scan: Scan, threshold: float) -> Locations
     centres = positions + begin + offsets[label]
     times = None if fit.options.rate is None else centres / fit.options.rate
     return Locations(
-        positions, centres, probability, amplitude, index, times, label, amplitude * fit.peak_values[label]
+        positions,
+        centres,
+        probability,
+        amplitude,
+        index,
+        times,
+        label,
+        amplitude * fit.peak_values[label],
     )
 
 

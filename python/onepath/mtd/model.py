@@ -51,7 +51,7 @@ class Model:
 
     @property
     def size(self) -> int:
-        return self.signal.shape[-1]
+        return int(self.signal.shape[-1])
 
     @cached_property
     def whitened_signal(self) -> Floats:

@@ -45,7 +45,7 @@ class Noise:
 
     @property
     def order(self) -> int:
-        return self.phi.shape[1] // self.channels
+        return int(self.phi.shape[1]) // self.channels
 
     @property
     def log_volume(self) -> float:
@@ -96,7 +96,8 @@ class Noise:
         with_innovations = self.whitener @ products[..., :-1, :-1]
         excess = with_innovations @ self.whitener.T - products[..., -1:, -1:] * np.eye(channels)
         slopes = inverse.T @ excess
-        below = (slopes * self.sigma.diagonal())[(..., *below_diagonal(channels))]
+        rows, columns = below_diagonal(channels)
+        below = (slopes * self.sigma.diagonal())[..., rows, columns]
         phi = (inverse.T @ with_innovations[..., channels:]).reshape(*products.shape[:-2], -1)
         return np.concatenate(((slopes * self.sigma).sum(axis=-2), below, phi), axis=-1)
 

@@ -73,7 +73,9 @@ class Estimate:
     def _odd_gain(self) -> float:
         """The least that is lost by turning a class over."""
         model, losses = self.model, []
-        weights = self.sums.cross[-2].reshape(len(model.signal), -1).mean(axis=1) / self.sums.observed
+        weights = (
+            self.sums.cross[-2].reshape(len(model.signal), -1).mean(axis=1) / self.sums.observed
+        )
         for index, shape in enumerate(model.signal):
             signal = model.signal.copy()
             signal[index] = -shape

@@ -79,7 +79,9 @@ def with_long_memory(estimate: Estimate) -> Estimate:
     if order <= model.noise.order or not estimate.problem.choose_order:
         return estimate
     problem = replace(estimate.problem, passes=passes.with_memory(order))
-    noises = _residual_noises(problem.at(replace(model, noise=model.noise.padded(order)), estimate.prior))
+    noises = _residual_noises(
+        problem.at(replace(model, noise=model.noise.padded(order)), estimate.prior)
+    )
     gain = (noises[_SEARCH_ORDER].log_volume - noises[order].log_volume) / model.noise.channels
     if gain < _LEAST_SHARE + noises[order].phi.size / passes.observed:
         return estimate

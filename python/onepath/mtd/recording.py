@@ -31,7 +31,7 @@ class Recording:
     gap: int = 0
     offset: float = 0.0
     scale: float = 1.0
-    #: For each trace: the further missing samples before it, and its place on the correction's axis.
+    #: For each trace: further missing samples before it, and its place on the correction's axis.
     layout: Integers | None = None
     correction: tuple[Floats, Floats, Integers, Floats] | None = None
 
@@ -63,7 +63,7 @@ class Recording:
         return replace(self, layout=np.column_stack((leads, origins)))
 
     def select(self, spans: Iterable[tuple[int, int]], *, on_axis: bool = False) -> "Recording":
-        """The given spans as separate traces. Unless `on_axis`, they count samples and skip gaps."""
+        """The spans as separate traces. Unless `on_axis`, they count samples and skip gaps."""
         begins = self.starts if on_axis else np.cumsum(self.lengths) - self.lengths
         ends = begins + self.lengths
         cuts = [
@@ -180,9 +180,8 @@ def channels_of(data: Data, valid: Data | None, channel_axis: int | None) -> lis
     recordings = [rows("a recording", each) for each in given]
     counts = {len(recording) for recording in recordings}
     if len(counts) > 1 or 0 in counts:
-        raise ValueError(
-            f"recordings must have the same channels, but have {' and '.join(map(str, sorted(counts)))}"
-        )
+        found = " and ".join(map(str, sorted(counts)))
+        raise ValueError(f"recordings must have the same channels, but have {found}")
     masks = [] if valid is None else listed(valid)
     masks = [mask if np.ndim(mask) == 1 else rows("valid", mask) for mask in masks]
     if any(np.ndim(mask) == 2 and len(mask) not in counts for mask in masks):

@@ -12,6 +12,7 @@ from onepath.mtd.objective import Estimate
 from onepath.mtd.options import Options
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome
+from onepath.mtd.sizes import energy_of
 
 #: In noise variances: how far the plain average must lie from the fit to be preferred.
 _DISAGREEMENT = 10
@@ -33,7 +34,10 @@ def report(outcome: Outcome, options: Options, used: NDArray[np.bool_], given: i
     signal, baseline, stderr = model.signal, model.baseline, standard_errors(estimate, scores)
     if (average := _plain_average(estimate, coverage)) is not None:
         signal, baseline, stderr = average
-    spare, ranking = options.shape[0] - model.size, np.argsort(-model.classes.values, kind="stable")
+    ranking, (size,) = np.argsort(-model.classes.values, kind="stable"), options.shape
+    begin = (size - model.size) // 2
+    if model.size > size:
+        begin = -int(np.convolve(energy_of(estimate, signal), np.ones(size), "valid").argmax())
 
     def by_channel(values: Floats, *axes: int) -> Any:
         """With NaN for the channels that were left out, or without the axes if there are none."""
@@ -43,12 +47,13 @@ def report(outcome: Outcome, options: Options, used: NDArray[np.bool_], given: i
             values = np.insert(values, np.cumsum(used)[~used], np.nan, axis)
         return values
 
-    def waveform(values: Floats, ends: Any = "constant") -> Floats:
-        values = np.pad(
-            values[ranking] * mean * scales[:, None],
-            ((0, 0), (0, 0), (spare // 2, spare - spare // 2)),
-            ends,
-        )
+    def waveform(values: Floats, beyond: Any = None) -> Floats:
+        """With a mode of ``np.pad`` for what lies `beyond` the fitted window, at the given size."""
+        values = values[ranking] * mean * scales[:, None]
+        if beyond is not None:
+            values = np.pad(values, ((0, 0), (0, 0), (size, size)), beyond)[
+                ..., size - begin : 2 * size - begin
+            ]
         return np.asarray(by_channel(values, 1)[slice(None) if options.classes > 1 else 0])
 
     def level(values: Floats, fixed: float | None = None) -> Any:
@@ -65,7 +70,7 @@ def report(outcome: Outcome, options: Options, used: NDArray[np.bool_], given: i
         ]
     ).T
     return Recovery(
-        signal=waveform(signal),
+        signal=waveform(signal, "constant"),
         stderr=waveform(stderr, "edge"),
         detected=outcome.verdict.detected,
         pvalue=outcome.verdict.pvalue,
@@ -83,7 +88,7 @@ def report(outcome: Outcome, options: Options, used: NDArray[np.bool_], given: i
         warnings=tuple(doubts(outcome, options, scores, used)),
         options=options,
         shares=model.classes.values[ranking],
-        window=(spare // 2, spare // 2 + model.size),
+        window=(begin, begin + model.size),
         gap_bins=np.column_stack((model.gaps.firsts, model.gaps.shares.values)),
         amplitude_mixture=np.column_stack(
             (
@@ -114,26 +119,25 @@ def _plain_average(estimate: Estimate, coverage: float) -> tuple[Floats, Floats,
     if model.noise.order == 0 or squares.min() < 2:
         return None
     totals, own = windows(sums.cross[:channels]), model.parts.signal
+    # Least squares in white noise, for the baseline together with the average.
+    free = estimate.problem.known.baseline is None and coverage < 0.9
+    gain = free / (sums.observed - (weights**2 / squares).sum() + 1e-300)
+    shift = gain * (sums.products[:channels, -1] - (totals * weights / squares).sum(axis=(0, 2)))
+    average = (totals - weights * shift[:, None]) / squares
     unpenalised = np.linalg.solve(estimate.information[own, own], estimate.score[own])
-    apart = (totals / squares - model.signal - unpenalised.reshape(model.signal.shape)).var(axis=2)
-    if (squares.mean(axis=2) * apart < _DISAGREEMENT * estimate.noise_sd**2).all():
+    apart = average - model.signal - unpenalised.reshape(model.signal.shape)
+    if ((squares * apart**2).mean(axis=2) < _DISAGREEMENT * estimate.noise_sd**2).all():
         return None
 
     blocks = passes.expect(model, blocks=int(np.clip(squares.min() // 4, 2, 64)))
     block_totals, block_weights, block_squares = (
         windows(blocks.cross[:, rows]) for rows in (slice(channels), slice(-2, -1), slice(-1, None))
     )
-    shift, between = np.zeros(channels), np.zeros((len(block_totals), channels))
-    if estimate.problem.known.baseline is None and coverage < 0.9:
-        # Least squares in white noise, for the baseline together with the average.
-        uncovered = sums.observed - (weights**2 / squares).sum()
-        between = blocks.products[:, :channels, -1] - (block_totals * weights / squares).sum(
-            axis=(1, 3)
-        )
-        shift = between.sum(axis=0) / uncovered
-        room = blocks.observed - (block_weights * weights / squares).sum(axis=(1, 2, 3))
-        between = (between - np.outer(room, shift)) / uncovered
-    average = (totals - weights * shift[:, None]) / squares
+    between = blocks.products[:, :channels, -1] - (block_totals * weights / squares).sum(
+        axis=(1, 3)
+    )
+    room = blocks.observed - (block_weights * weights / squares).sum(axis=(1, 2, 3))
+    between = gain * (between - np.outer(room, shift))
     # Slow drift moves the copies and the samples between them together.
     deviations = block_totals - block_squares * average - block_weights * shift[:, None]
     deviations = (deviations - weights * between[:, None, :, None]) / squares

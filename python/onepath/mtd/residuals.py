@@ -109,8 +109,7 @@ def _between_neighbours(noise: Noise, size: int, overlaps: Floats) -> Floats:
     corner = (taps[:, :order].mT @ overlaps @ taps[:, order:]).sum(axis=0)
     matrix = np.zeros((channels, size) * 2)
     matrix[:, :order, :, size - order :] = corner.reshape((channels, order) * 2)
-    matrix = matrix.reshape(channels * size, -1)
-    return matrix + matrix.T
+    return np.asarray(matrix + matrix.transpose(2, 3, 0, 1)).reshape(channels * size, -1)
 
 
 def _gain(noise: Noise) -> Floats:

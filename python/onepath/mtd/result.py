@@ -41,8 +41,8 @@ class Recovery(Result):
     noise_ar, innovation_sd
         The noise's autoregressive coefficients, and the deviation that they leave unpredicted.
     template
-        The waveform that `locate` looks for. It differs from `signal` only where the waveform is
-        longer than `size` and the noise is strongly coloured.
+        The waveform that `locate` looks for, over `window`. Within `size` it differs from `signal`
+        only where the waveform goes on beyond its window and the noise is strongly coloured.
     log_likelihood
         Of the data under the fit; NaN for an image, and for a fit to moments.
     samples, missing
@@ -54,7 +54,8 @@ class Recovery(Result):
     shares
         Of the classes, the commonest first.
     window
-        The samples of a waveform that were fitted. Ends that were found empty are zero.
+        The range of samples that was fitted, counted along `signal`. It leaves out ends that were
+        found empty, and reaches further if `size` was far too short.
     gap_bins
         Rows of (shortest gap, share): the law of the gaps between fitted windows. See `intervals`.
     amplitude_mixture
@@ -93,23 +94,34 @@ class Recovery(Result):
     def __post_init__(self) -> None:
         super().__post_init__()
         classes = self.shares.shape * (self.options.classes > 1)
-        shape = (*classes, *np.shape(self.noise_sd), *self.options.shape)
-        self._check_lengths(shape, "signal", "stderr", "template")
+        shape, (begin, end) = (
+            (*classes, *np.shape(self.noise_sd), *self.options.shape),
+            self.fitted_window,
+        )
+        self._check_lengths(shape, "signal", "stderr")
+        self._check_lengths((*shape[:-1], end - begin), "template")
 
     def by_class(self, values: Floats) -> Floats:
         """`signal`, `stderr` or `template` as (classes, channels, *size), with no axis dropped."""
-        return values.reshape(len(self.shares), -1, *self.options.shape)
+        return values.reshape(len(self.shares), -1, *values.shape[-len(self.options.shape) :])
 
     @property
     def peaks(self) -> list[Size]:
-        """For each class, the (channel, *index) of the excursion that stands out most from noise."""
+        """For each class, the (channel, *index) of the excursion that stands out most."""
         noise_sd = np.reshape(self.noise_sd, (-1, *[1] * len(self.options.shape))) + 1e-300
-        clearness = np.nan_to_num(np.abs(self.by_class(self.signal)) * (np.nanmin(noise_sd) / noise_sd))
+        clearness = np.nan_to_num(
+            np.abs(self.by_class(self.signal)) * (np.nanmin(noise_sd) / noise_sd)
+        )
         return [tuple(map(int, np.unravel_index(each.argmax(), each.shape))) for each in clearness]
 
     @property
     def peak_values(self) -> Floats:
-        return np.array([signal[peak] for signal, peak in zip(self.by_class(self.signal), self.peaks, strict=True)])
+        return np.array(
+            [
+                signal[peak]
+                for signal, peak in zip(self.by_class(self.signal), self.peaks, strict=True)
+            ]
+        )
 
     @property
     def fitted_window(self) -> tuple[int, int]:

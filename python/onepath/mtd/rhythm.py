@@ -17,7 +17,7 @@ _LEAST_PEAK = 4
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rhythm(Shares):
-    """Shares of bins under a Gaussian. Its coordinates are the mean in `unit`s, and ln deviation."""
+    """Shares of bins under a Gaussian. Its coordinates are mean / unit and ln deviation."""
 
     firsts: Integers
     strays: Floats
@@ -31,7 +31,15 @@ class Rhythm(Shares):
         edges = np.rint(mean + max(deviation, 1) * np.linspace(-4, 4, 15)).astype(np.int64)
         firsts = np.unique(np.append(0, edges.clip(0, LONGEST_GAP)))
         strays = -np.diff(np.exp(-firsts / (firsts[-1] + 1)), append=0) * _STRAYS
-        law = cls(strays, 0 * strays, firsts=firsts, strays=strays, unit=deviation, mean=mean, deviation=deviation)
+        law = cls(
+            strays,
+            0 * strays,
+            firsts=firsts,
+            strays=strays,
+            unit=deviation,
+            mean=mean,
+            deviation=deviation,
+        )
         return Gaps(firsts, law._at(mean, deviation)), 1 / (firsts[-1] + 1)
 
     def __len__(self) -> int:
@@ -69,7 +77,10 @@ class Rhythm(Shares):
 
 def period_of(marginals: Floats, size: int) -> tuple[float, float] | None:
     """The shortest lag at which copies clearly recur, and the width of that peak."""
-    lags, count = min(size + LONGEST_GAP, len(marginals) // 20), fft.next_fast_len(len(marginals), real=True)
+    lags, count = (
+        min(size + LONGEST_GAP, len(marginals) // 20),
+        fft.next_fast_len(len(marginals), real=True),
+    )
     if lags < 4 * size:
         return None
     # The likeliest few copies would otherwise outweigh all others.
@@ -80,7 +91,11 @@ def period_of(marginals: Floats, size: int) -> tuple[float, float] | None:
         near, far = (ndimage.gaussian_filter1d(correlation, w) for w in (width, 3 * width))
         heights = (near - far) / (1.48 * np.median(np.abs(near - far)) + 1e-300)
         # Copies that cannot overlap crowd just beyond their size, whatever their law.
-        heights *= (lag > 8 * width) & (lag > 1.2 * size + 2 * width) & (heights == ndimage.maximum_filter(heights, 3))
+        heights *= (
+            (lag > 8 * width)
+            & (lag > 1.2 * size + 2 * width)
+            & (heights == ndimage.maximum_filter(heights, 3))
+        )
         peaks += [(heights[i], lag[i], width) for i in np.flatnonzero(heights > _LEAST_PEAK)]
     if not peaks:
         return None

@@ -30,11 +30,11 @@ class Scan:
 
 
 def scan_of(fit: "Recovery", data: Data, valid: Data | None, threads: int) -> Scan:
-    given, (size,) = channels_of(data, valid, fit.options.channel_axis), fit.options.shape
+    given, size = channels_of(data, valid, fit.options.channel_axis), fit.template.shape[-1]
     noise_sd = np.reshape(fit.noise_sd, -1)
     if len(given) != len(noise_sd):
         raise ValueError(f"the fit has {len(noise_sd)} channels, but the data has {len(given)}")
-    check_size_fits((size,), given[0])
+    check_size_fits(fit.options.shape, given[0])
     used, order = ~np.isnan(noise_sd), len(fit.noise_ar)
     peaks = np.abs(fit.by_class(fit.signal)).max(axis=(0, 2)) * (1 + 4 * fit.amplitude_cv)
     channels = [
@@ -61,7 +61,10 @@ def scan_of(fit: "Recovery", data: Data, valid: Data | None, threads: int) -> Sc
 def denoised(fit: "Recovery", scan: Scan) -> list[Floats]:
     axis, (begin, end) = scan.passes.recording, fit.fitted_window
     offsets, scales = axis.units[:, :, None]
-    signal = fit.by_class(fit.signal)[:, scan.used, begin:end]
+    whole_signal = begin >= 0 and end <= fit.signal.shape[-1]
+    signal = fit.by_class(fit.signal[..., begin:end] if whole_signal else fit.template)[
+        :, scan.used
+    ]
     baseline = np.reshape(fit.baseline, -1)[scan.used, None]
     if (
         abs(offsets + scales * scan.model.baseline[:, None] - baseline).max()
@@ -84,11 +87,11 @@ def denoised(fit: "Recovery", scan: Scan) -> list[Floats]:
 
 
 def _model_of(fit: "Recovery", used: NDArray[np.bool_], offsets: Floats, scales: Floats) -> Model:
-    count, (begin, end) = len(used), fit.fitted_window
+    count = len(used)
     phi = fit.noise_ar.reshape(-1, count, count)[:, used][:, :, used] * (scales / scales[:, None])
     sigma = np.reshape(fit.innovation_sd, (count, count))[used][:, used] / scales[:, None]
     return Model(
-        fit.by_class(fit.template)[:, used, begin:end] / scales[:, None],
+        fit.by_class(fit.template)[:, used] / scales[:, None],
         (np.reshape(fit.baseline, -1)[used] - offsets) / scales,
         fit.activity,
         Noise(phi.swapaxes(0, 1).reshape(len(scales), -1), sigma),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from onepath.mtd.passes import Passes
 from onepath.mtd.preparation import Channel, refitted, usable_part
 from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
-from onepath.mtd.shifts import with_best_shift, with_best_size
+from onepath.mtd.shifts import with_best_shift
+from onepath.mtd.sizes import overflow, with_best_size
 from onepath.mtd.starts import from_template, starts
 from onepath.mtd.variety import Halves, with_amplitudes, with_gaps, with_rhythm, with_smoothing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
@@ -25,8 +27,6 @@ from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 _GROWTH, _ENOUGH_COPIES = 8, 1000
 #: Above this p-value, the waveform is not worth much effort.
 _HOPEFUL = 0.2
-#: Above this ``Estimate.uncertainty``, faint ends cannot be told from empty ones.
-_SURE = 0.005
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Outcome:
     verdict: Verdict
     converged: bool
     tested: Floats  #: the signal as it was when the verdict was made
+
+    @cached_property
+    def overflow(self) -> tuple[float, int]:
+        return overflow(self.estimate)
 
 
 @dataclass(eq=False)
@@ -108,10 +112,17 @@ class Search:
             if samples == self._samples // 2:
                 best = self._made_clearer(best)
             verdict = judge(halves.training, halves.held_out.recording, best.model, self.rng)
-            if verdict.pvalue >= CONCLUSIVE and len(best.model.signal) < self.options.classes and self.template is None:
+            if (
+                verdict.pvalue >= CONCLUSIVE
+                and len(best.model.signal) < self.options.classes
+                and self.template is None
+            ):
                 pair = with_mirror_image(best, self._starts(halves.training))
                 if pair is not best:
-                    best, verdict = pair, judge(halves.training, halves.held_out.recording, pair.model, self.rng)
+                    best, verdict = (
+                        pair,
+                        judge(halves.training, halves.held_out.recording, pair.model, self.rng),
+                    )
             if verdict.pvalue < CONCLUSIVE:
                 break
         if best is None:
@@ -134,7 +145,11 @@ class Search:
             estimate = with_smoothing(with_lowest_order(estimate, passes=20, tolerance=0.3))
         if self.options.gaps != "geometric" and (steady := with_rhythm(estimate)) is not estimate:
             estimate = with_smoothing(steady)
-        return with_best_shift(estimate, passes=18, tolerance=0.3) if self.template is None else estimate
+        return (
+            with_best_shift(estimate, passes=18, tolerance=0.3)
+            if self.template is None
+            else estimate
+        )
 
     def _starts(self, passes: Passes) -> Iterator[Model]:
         if self.template is None:
@@ -157,10 +172,14 @@ class Search:
             estimate = with_best_shift(estimate, passes=40, tolerance=0.2)
         # Where copies are clear, a few thousand settle every choice.
         samples = estimate.problem.passes.recording.samples // 2
-        enough = _ENOUGH_COPIES / (estimate.sums.information_share * float(estimate.sums.copies) + 1)
-        halves = self._halves(min(max(searched, int(enough * samples)), samples)) if searched else None
-        if halves and movable and options.activity is None and estimate.uncertainty < _SURE and not estimate.model.gaps.learned:
-            estimate = _adopted(estimate, with_best_size(halves.trained(estimate), passes=20, tolerance=0.3))
+        enough = _ENOUGH_COPIES / (
+            estimate.sums.information_share * float(estimate.sums.copies) + 1
+        )
+        halves = (
+            self._halves(min(max(searched, int(enough * samples)), samples)) if searched else None
+        )
+        if halves and movable and options.activity is None:
+            estimate = _adopted(estimate, with_best_size(halves.trained(estimate)))
 
         plain = estimate
         if options.amplitudes == "learned" or (options.amplitudes == "auto" and halves):

@@ -53,7 +53,7 @@ def at_edges(centres: Values, present: NDArray[np.bool_]) -> tuple[Values, Value
 
 def _is_level(means: Values, weights: Floats) -> bool:
     """Whether sums of runs of cells, of any length, are no larger than chance makes them."""
-    sums, count = weights * means, np.count_nonzero(weights)
+    sums, count = weights * means, float(np.count_nonzero(weights))
     chance = np.vdot(sums, sums).real
     while len(sums) > 1:
         sums, count = np.add.reduceat(sums, np.arange(0, len(sums), 4)), max(count / 4, 1)

@@ -90,7 +90,9 @@ def _explaining(circular: Floats, direction: Floats, noise: Noise, size: int) ->
     (begin,) = bispectrum.most_energetic(circular, (size,))
     window = np.outer(direction, np.resize(np.roll(circular, -begin), size + noise.order))
     normal = signal_precision(noise, np.ones(size + noise.order))
-    return np.linalg.solve(normal, unwhitened(window, noise, size)).reshape(-1, size)
+    return np.asarray(np.linalg.solve(normal, unwhitened(window, noise, size)), float).reshape(
+        -1, size
+    )
 
 
 def _moving_sum(values: Floats, width: int) -> Floats:

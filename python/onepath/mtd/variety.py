@@ -1,8 +1,7 @@
-"""Richer laws of gaps and amplitudes, taken where data that had no part in their fit prefers them."""
+"""Richer laws of gaps and amplitudes, taken where held-out data prefers them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-
 from typing import cast
 
 import numpy as np
@@ -60,14 +59,16 @@ def with_gaps(estimate: Estimate, halves: Halves | None) -> Estimate:
     """Without `halves`, whatever the data prefers."""
     if halves is None:
         return with_fitted_bins(estimate)
-    if not estimate.model.gaps.learned and not _hinted(estimate, rebinned(estimate), one_sided=False):
+    if not estimate.model.gaps.learned and not _hinted(
+        estimate, rebinned(estimate), one_sided=False
+    ):
         return estimate
     rich = _if_preferred(estimate, with_fitted_bins, halves)
     return estimate if rich is estimate else with_fitted_bins(rich)
 
 
 def with_rhythm(estimate: Estimate) -> Estimate:
-    """With a steady rhythm, if the copies have one. It has too few parameters to need other data."""
+    """With a steady rhythm, if the copies have one. Two parameters need no held-out data."""
     passes, size = estimate.problem.passes, estimate.model.size
     if isinstance(law := estimate.model.gaps.shares, Rhythm):
         mean, deviation = law.mean, law.deviation
@@ -83,16 +84,25 @@ def with_rhythm(estimate: Estimate) -> Estimate:
         fitted = cast(Rhythm, trial.model.gaps.shares)
         mean, deviation = fitted.mean, fitted.deviation
     trial = Ascent(trial).run(passes=20, tolerance=0.3)
-    return trial if trial.merit > estimate.merit + 2 * _LEAST_GAIN * (not estimate.model.gaps.learned) else estimate
+    return (
+        trial
+        if trial.merit > estimate.merit + 2 * _LEAST_GAIN * (not estimate.model.gaps.learned)
+        else estimate
+    )
 
 
 def with_smoothing(estimate: Estimate) -> Estimate:
     """A fit to faint copies can pick its positions to suit a rough signal, and so stay rough."""
     best = estimate
     for kept in (1 / 4, 1 / 8):
-        if estimate.model.size * kept >= 4 and estimate.prior.freedom > 1.3 * kept * estimate.model.signal.size:
+        if (
+            estimate.model.size * kept >= 4
+            and estimate.prior.freedom > 1.3 * kept * estimate.model.signal.size
+        ):
             trial = climbed(estimate.problem.at(*smoothed(estimate.model, kept)), passes=10)
-            best = max(best, Ascent(trial).run(passes=20, tolerance=0.3), key=lambda each: each.merit)
+            best = max(
+                best, Ascent(trial).run(passes=20, tolerance=0.3), key=lambda each: each.merit
+            )
     return best
 
 
@@ -117,8 +127,12 @@ def rebinned(estimate: Estimate) -> Model:
 
 def _varied(estimate: Estimate) -> Estimate:
     amplitudes = Amplitudes.varying(0.3, float(estimate.sums.copies))
-    models = (replace(estimate.model, amplitudes=amplitudes, noise=n) for n in noises_to_try(estimate))
-    best = max((climbed(estimate, model, passes=10) for model in models), key=lambda each: each.value)
+    models = (
+        replace(estimate.model, amplitudes=amplitudes, noise=n) for n in noises_to_try(estimate)
+    )
+    best = max(
+        (climbed(estimate, model, passes=10) for model in models), key=lambda each: each.value
+    )
     return climbed(with_lowest_order(best, passes=10, tolerance=0.3), passes=40)
 
 

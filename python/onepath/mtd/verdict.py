@@ -102,7 +102,9 @@ def even_sums(output: NDArray[Any], decoy: NDArray[Any]) -> Floats:
     Loud stretches, gaps and edges give both filters the same tails. Copies do not.
     """
     squares = np.square([output, decoy], dtype=float)
-    return np.asarray(np.subtract(*(np.vecdot(each, each) / (each.mean() ** 2 + 1e-300) for each in squares)))
+    return np.asarray(
+        np.subtract(*(np.vecdot(each, each) / (each.mean() ** 2 + 1e-300) for each in squares))
+    )
 
 
 def any_of(verdicts: Sequence[Verdict], even: Floats) -> Verdict:

@@ -16,9 +16,12 @@ from onepath.mtd.progress import Progress
 from onepath.mtd.report import report
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome, Search
+from onepath.mtd.sizes import FAR_TOO_SHORT, has_broad_bumps
 
 #: Each step of a fit solves a dense system with an unknown for each value of the signal.
 MAX_VALUES, MAX_CHANNELS = 4096, 64
+#: Stricter than the verdict, since a second size is a second test.
+_SURELY_DETECTED = 1e-4
 
 
 def recover_waveform(
@@ -32,26 +35,50 @@ def recover_waveform(
     """`channels` has the traces of each, and `template` is (classes, channels, size)."""
     (size,), order = options.shape, options.noise_order
     _check_limits(size, len(channels), options.classes)
-    gap = size + (highest_order(size) if order is None else order)
 
-    def attempt(cleaning: Cleaning) -> tuple[Outcome, list[int]]:
+    def attempt(size: int, cleaning: Cleaning) -> tuple[Outcome, list[int]]:
+        gap = size + (highest_order(size) if order is None else order)
         usable = _usable(channels, gap, size, cleaning, threads)
         start = None if template is None else template[:, list(usable)]
-        search = _search(list(usable.values()), options, start, rng, progress, threads)
+        search = _search(
+            list(usable.values()), replace(options, size=size), start, rng, progress, threads
+        )
         return search.run(), list(usable)
 
     cleaning = Cleaning.of(options)
-    outcome, used = attempt(cleaning)
+    outcome, used = attempt(size, cleaning)
     if not outcome.verdict.detected and any(channel.may_be_copies for channel in outcome.channels):
-        outcome, used = attempt(replace(cleaning, artefacts=False))
+        cleaning = replace(cleaning, artefacts=False)
+        outcome, used = attempt(size, cleaning)
+    longer = min(3 * size, MAX_VALUES // (len(channels) * options.classes))
+    if (
+        template is None
+        and options.activity is None
+        and longer > size
+        and _is_far_too_short(outcome, rng)
+    ):
+        whole, _ = attempt(longer, cleaning)
+        gain = whole.estimate.gain - outcome.estimate.gain
+        if whole.verdict.pvalue < _SURELY_DETECTED and (gain > 0 or not outcome.verdict.detected):
+            outcome = whole
     given = sum(len(trace.samples) for trace in channels[0])
     return report(outcome, options, np.isin(np.arange(len(channels)), used), given)
+
+
+def _is_far_too_short(outcome: Outcome, rng: np.random.Generator) -> bool:
+    """Then the waveform is fitted whole, and its central part is reported."""
+    if outcome.verdict.detected:
+        return outcome.overflow[0] > FAR_TOO_SHORT
+    estimate = outcome.estimate
+    coloured = estimate.model.noise.order > 0 and not outcome.verdict.too_little
+    return coloured and has_broad_bumps(estimate.problem.passes, estimate.model.size, rng)
 
 
 def _check_limits(size: int, channels: int, classes: int) -> None:
     if channels > MAX_CHANNELS:
         raise ValueError(
-            f"there are {channels} channels, past the limit of {MAX_CHANNELS}; is channel_axis the axis of time?"
+            f"there are {channels} channels, past the limit of {MAX_CHANNELS}; "
+            "is channel_axis the axis of time?"
         )
     if (values := size * channels * classes) > MAX_VALUES:
         what = "size" + " × channels" * (channels > 1) + " × classes" * (classes > 1)

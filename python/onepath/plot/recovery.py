@@ -27,8 +27,8 @@ def recovery_figure(fit: Recovery, new: Callable[..., Figure] = Figure) -> Figur
         figure = new(figsize=(2.5 + 3 * len(fit.shares), 4.8), layout="constrained")
         draw_recovery(fit, figure.subplots())
         return figure
-    channels = np.flatnonzero(~np.isnan(np.reshape(fit.noise_sd, -1)))
-    panels = [[channel] for channel in channels] if len(channels) <= _MOST_PANELS else [list(channels)]
+    channels = _fitted_channels(fit)
+    panels = [[channel] for channel in channels] if len(channels) <= _MOST_PANELS else [channels]
     laws = [draw_intervals] * fit.gap_law.learned + [draw_amplitudes] * (fit.amplitude_cv > 0)
     height = 4 if len(channels) == 1 else 1.5 + 1.6 * min(len(channels), _MOST_PANELS)
     figure = new(figsize=(10 if laws else 7, height + 0.6 * (len(laws) == 2)), layout="constrained")
@@ -66,6 +66,10 @@ def _is_image(fit: Recovery) -> bool:
     return len(fit.options.shape) == 2
 
 
+def _fitted_channels(fit: Recovery) -> list[int]:
+    return list(map(int, np.flatnonzero(~np.isnan(fit.noise_sd))))
+
+
 def _titled(fit: Recovery, ax: Axes) -> Axes:
     copies = f"\nabout {fit.copies:,.0f} copies" if fit.detected else ""
     ax.set_title(f"{'Image' if _is_image(fit) else 'Waveform'} {fit.verdict}{copies}")
@@ -81,7 +85,9 @@ def _class_names(fit: Recovery) -> list[str]:
 def _draw_images(fit: Recovery, ax: Axes) -> Axes:
     """Classes lie side by side."""
     (rows, columns), step = fit.options.shape, fit.options.pixel_size or 1
-    spaced = np.pad(fit.by_class(fit.signal)[:, 0], ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
+    spaced = np.pad(
+        fit.by_class(fit.signal)[:, 0], ((0, 0), (0, 0), (0, 1)), constant_values=np.nan
+    )
     picture = np.hstack(tuple(spaced))[:, :-1]
     edges = (-step / 2, (picture.shape[1] - 0.5) * step, (rows - 0.5) * step, -step / 2)
     shown = ax.imshow(picture, cmap="gray", extent=edges, alpha=1 if fit.detected else 0.5)
@@ -90,19 +96,26 @@ def _draw_images(fit: Recovery, ax: Axes) -> Axes:
     if fit.options.classes == 1:
         ax.set_xlabel(f"x ({unit})")
     else:
-        ax.set_xticks(step * ((columns + 1) * np.arange(len(spaced)) + (columns - 1) / 2), _class_names(fit))
+        ax.set_xticks(
+            step * ((columns + 1) * np.arange(len(spaced)) + (columns - 1) / 2), _class_names(fit)
+        )
     error = np.sqrt(np.mean(fit.stderr[fit.stderr != 0] ** 2)) if fit.stderr.any() else 0
     label = _height_label(fit, 0) + (f" (± {error:.2g})" if np.isfinite(error) else "")
     ax.figure.colorbar(shown, ax=ax, shrink=0.85).set_label(label, parse_math=False)
     return ax
 
 
-def _draw_waveforms(fit: Recovery, ax: Axes, channels: list[int] | None = None, *, legend: bool = True) -> Axes:
+def _draw_waveforms(
+    fit: Recovery, ax: Axes, channels: list[int] | None = None, *, legend: bool = True
+) -> Axes:
     """Several channels are stacked, the first at the top, each in units of its noise."""
     rate, (size,), noise_sd = fit.options.rate, fit.options.shape, np.reshape(fit.noise_sd, -1)
-    channels = list(np.flatnonzero(~np.isnan(noise_sd))) if channels is None else channels
+    channels = channels or _fitted_channels(fit)
     time = np.arange(size) * (1 if rate is None else 1000 / rate)
-    signals, reaches = fit.by_class(fit.signal)[:, channels], 1.96 * fit.by_class(fit.stderr)[:, channels]
+    signals, reaches = (
+        fit.by_class(fit.signal)[:, channels],
+        1.96 * fit.by_class(fit.stderr)[:, channels],
+    )
     levels = np.zeros(1)
     if len(channels) > 1:
         signals, reaches = (each / noise_sd[channels, None] for each in (signals, reaches))
@@ -116,10 +129,14 @@ def _draw_waveforms(fit: Recovery, ax: Axes, channels: list[int] | None = None, 
         ax.axhline(level, color="0.8", linewidth=0.8)
     for index, name in enumerate(_class_names(fit)):
         colour = f"C{index}" if fit.detected else "0.5"
-        for row, (line, reach) in enumerate(zip(signals[index] + levels[:, None], reaches[index], strict=True)):
+        for row, (line, reach) in enumerate(
+            zip(signals[index] + levels[:, None], reaches[index], strict=True)
+        ):
             ax.plot(time, line, color=colour, marker="." * (size <= 40), label=name * (row == 0))
             band = "95% band" * (row == 0 and index == len(signals) - 1)
-            ax.fill_between(time, line - reach, line + reach, color=colour, alpha=0.25, lw=0, label=band)
+            ax.fill_between(
+                time, line - reach, line + reach, color=colour, alpha=0.25, lw=0, label=band
+            )
     ax.set_xlabel("sample" if rate is None else "time (ms)")
     if legend:
         ax.legend(frameon=False)

@@ -10,12 +10,12 @@ import numpy as np
 from onepath._arguments import Floats, Size, core_seed
 from onepath._threads import Mapper
 from onepath.mtd import lattice
+from onepath.mtd.images.model import Model
 from onepath.mtd.images.noise import FLOOR, ImageNoise
 from onepath.mtd.images.passes import Filters, added, new_chain
 from onepath.mtd.images.steps import Draw
 from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import Variants, unstacked
-from onepath.mtd.images.model import Model
 from onepath.mtd.model import Known
 
 _FIRST_SWEEPS = 3

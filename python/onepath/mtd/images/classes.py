@@ -9,6 +9,7 @@ from numpy.linalg import norm
 
 from onepath._arguments import Floats
 from onepath._threads import Mapper
+from onepath.mtd.ascent import HEATS
 from onepath.mtd.images.ascent import Ascent
 from onepath.mtd.images.class_starts import with_one_more
 from onepath.mtd.images.contest import leads
@@ -18,7 +19,6 @@ from onepath.mtd.images.likeness import are_parts_of_one, has_duplicates, is_a_d
 from onepath.mtd.images.moves import run_all, with_best_shift, with_plain_average
 from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import stacked
-from onepath.mtd.ascent import HEATS
 from onepath.mtd.verdict import sign_flip_bound
 
 #: Stricter than the verdict, since the held-out pixels are asked for each class and amount of data.

@@ -15,12 +15,12 @@ from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import Variants
 from onepath.mtd.verdict import (
     Verdict,
+    any_of,
     centred,
     dithered,
+    even_sums,
     normal_scores,
     odd_sums,
-    any_of,
-    even_sums,
     verdict_of,
 )
 

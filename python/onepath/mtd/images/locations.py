@@ -10,13 +10,13 @@ from scipy import ndimage
 from onepath._arguments import Floats, Integers
 from onepath._threads import thread_map
 from onepath._traces import Trace
+from onepath.mtd.images.model import Model
 from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.passes import Filters, new_chain
 from onepath.mtd.images.regions import Region, regions_of, usual_area
 from onepath.mtd.images.tiles import Units, tile_of
 from onepath.mtd.images.variants import Variants, stacked, unstacked
 from onepath.mtd.locations import Locations, tolerance_of
-from onepath.mtd.images.model import Model
 
 if TYPE_CHECKING:
     from onepath.mtd.result import Recovery

@@ -13,9 +13,9 @@ from scipy import fft, special
 from onepath import _core
 from onepath._arguments import Floats, Integers, Size
 from onepath.mtd.images.blemishes import Pixels
+from onepath.mtd.images.model import Model
 from onepath.mtd.images.noise import FLOOR
 from onepath.mtd.images.variants import Variants, stacked
-from onepath.mtd.images.model import Model
 
 #: A filter with more taps than this is quicker by FFT.
 _MOST_DIRECT_TAPS = 640

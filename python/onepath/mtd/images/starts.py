@@ -15,11 +15,11 @@ from onepath._traces import Trace
 from onepath.mtd import bispectrum, lattice
 from onepath.mtd.folds import Folds
 from onepath.mtd.images.blemishes import Pixels
+from onepath.mtd.images.model import Model
 from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.tiles import Tile
 from onepath.mtd.images.variants import stacked
 from onepath.mtd.lags import lags_of
-from onepath.mtd.images.model import Model
 
 #: Cumulants cost L⁴ a pixel, so a larger signal is binned to each of these sides.
 _SIDES = (8, 4)
