@@ -34,7 +34,7 @@ test-cpp: .venv/tools
 # The OpenBLAS variables would slow the baselines.
 bench: .venv/onepath
 	$(BIN)/pip install --quiet ".[bench]"
-	for job in recovery images patches mixing; do \
+	for job in recovery recordings images patches mixing; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/$${job}_speed.py && \
 	  $(BIN)/python bench/$${job}_accuracy.py || exit; \
 	done
