@@ -175,18 +175,31 @@ class Estimate:
         return total
 
     def with_learned_prior(self, scores: Floats, *, local: bool = False) -> "Estimate":
-        """Each class has one of its own for each channel."""
+        """Each class has its own, which its channels share in units of their noise."""
         model, share, size = self.model, self.sums.information_share, self.model.size
-        counts = np.repeat(self.sums.class_counts, model.noise.channels)
-        priors = []
-        for index, signal in enumerate(model.signal.reshape(-1, size)):
-            own = slice(index * size, (index + 1) * size)
+        deviations = np.linalg.norm(model.noise.sigma, axis=1)
+        units = deviations / deviations.max()
+        # Along these blends of channels, the noise and so the information are independent.
+        axes = np.linalg.svd(model.noise.sigma / deviations[:, None])[0].T
+        blends, duals = axes / units, axes * units
+        priors, each = [], model.signal[0].size
+        for index, signal in enumerate(model.signal):
+            own = slice(index * each, (index + 1) * each)
             # Scores at a fit miss one copy's worth of information: that copy's residual is zero.
-            one_copy = fft.dctn(self.information[own, own], norm="ortho").diagonal()
-            information = (fft.dct(scores[:, own], norm="ortho") ** 2).sum(axis=0)
-            information += one_copy * share / max(counts[index], 1)
-            priors.append(learn_prior(signal, self.score[own], information, local=local))
-        precision = linalg.block_diag(*(prior.precision for prior in priors))
+            complete = self.information[own, own].reshape(2 * signal.shape)
+            complete = np.einsum(
+                "acjk,ac->ajk", np.tensordot(duals, complete, 1).swapaxes(1, 2), duals
+            )
+            one_copy = fft.dctn(complete, axes=(1, 2), norm="ortho").diagonal(0, 1, 2)
+            cosines = fft.dct(duals @ scores[:, own].reshape(-1, *signal.shape), norm="ortho")
+            information = (cosines**2).sum(axis=0) + one_copy * share / max(
+                self.sums.class_counts[index], 1
+            )
+            gradient = duals @ self.score[own].reshape(signal.shape)
+            priors.append(learn_prior(blends @ signal, gradient, information, local=local))
+        precision = linalg.block_diag(
+            *(prior.precision / unit**2 for prior in priors for unit in units)
+        )
         freedom = sum(prior.freedom for prior in priors)
         doubt = freedom * (1 - share) / (2 * float(self.sums.copies) + 1e-300)
         free_share = 1 - gaps.coverage_of(model.activity, size)

@@ -135,7 +135,9 @@ class _Pilot:
         per_cosine = (fft.dct(scores[:, :size], norm="ortho") ** 2).sum(axis=0)
 
         def variances(length: float) -> Floats:
-            prior = learn_prior(self.signal, np.zeros(size), length * per_cosine, local=False)
+            prior = learn_prior(
+                self.signal[None], np.zeros((1, size)), length * per_cosine[None], local=False
+            )
             return np.asarray(1 / np.linalg.eigvalsh(length * information + prior.precision))
 
         return variances

@@ -1,5 +1,6 @@
 """Gaussian priors on the signal, learned from the data."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -42,22 +43,23 @@ def smoothed(model: Model, kept: float) -> tuple[Model, Prior]:
 def learn_prior(signal: Floats, gradient: Floats, information: Floats, *, local: bool) -> Prior:
     """The prior under which the data is likeliest, given the log-likelihood to second order.
 
-    `information` has an entry per cosine. If `local`, the roughness may vary along the signal.
+    Each argument has a row for each of some independent parts, which share the prior. `information`
+    has an entry per cosine. If `local`, the roughness may vary along the signal.
     """
     noise = 1 / np.maximum(information, 1e-12)
     present, slope = fft.dct(np.stack((signal, gradient)), norm="ortho")
     observed = present + noise * slope  # what the data alone would say
-    variances = best_spectrum(present, observed, noise)
-    if local and len(signal) in _ENVELOPE_SIZES:
+    variances = best_spectrum(present, observed, noise, signal.shape[-1:])
+    if local and len(variances) in _ENVELOPE_SIZES:
         enveloped = _with_envelope(variances, observed, noise)
         if enveloped is not None:
             return enveloped
     return Prior(_over_time(1 / variances), float((variances / (variances + noise)).sum()))
 
 
-def best_spectrum(present: Floats, observed: Floats, noise: Floats) -> Floats:
+def best_spectrum(present: Floats, observed: Floats, noise: Floats, size: Size) -> Floats:
     """Cosine k gets the variance α / (1 + (k / k₀)^m). In 2-D, k is the length of its index."""
-    size, shapes = present.shape, _spectra(present.shape)
+    shapes = np.tile(_spectra(size), present.size // math.prod(size))
     present, power, noise = present.ravel(), observed.ravel() ** 2, noise.ravel()
     # A prior that is much narrower than the present signal would end a climb that has just begun.
     least = (shapes @ present**2) / (shapes**2).sum(axis=1) / 2 + 1e-12
@@ -71,7 +73,7 @@ def best_spectrum(present: Floats, observed: Floats, noise: Floats) -> Floats:
     cost = (np.log(total) + power / total).sum(axis=1) / 2
     cost[0] -= _COST_OF_DECAY
     best = cost.argmin()
-    return np.asarray(alpha[best] * shapes[best]).reshape(size)
+    return np.asarray(alpha[best] * _spectra(size)[best]).reshape(size)
 
 
 def _with_envelope(variances: Floats, observed: Floats, noise: Floats) -> Prior | None:
@@ -84,21 +86,28 @@ def _with_envelope(variances: Floats, observed: Floats, noise: Floats) -> Prior 
     slow_share = 1 / (1 + (time / 3) ** 4)
     slow, fast = _over_time(variances * slow_share), _over_time(variances * (1 - slow_share))
     slow += 1e-10 * variances.max() * np.eye(size)
-    root, data = _over_time(noise**-0.5), fft.idct(observed / np.sqrt(noise), norm="ortho")
+    roots, rows = (
+        list(map(_over_time, noise**-0.5)),
+        fft.idct(observed / np.sqrt(noise), norm="ortho"),
+    )
     blur = np.exp(-(((time - time[:, None]) * 20 / size) ** 2) / 2)
 
     envelope, evidences = np.ones(size), []
     for _ in range(7):
         scaled = fast * np.outer(envelope, envelope)
-        try:
-            factor = linalg.cholesky(np.eye(size) + root @ (slow + scaled) @ root, lower=True)
-        except linalg.LinAlgError:  # the data is so exact that no prior matters
-            return None
-        half, white = (linalg.solve_triangular(factor, b, lower=True) for b in (root, data))
-        evidences.append(-white @ white / 2 - np.log(factor.diagonal()).sum())
-        weights, inverse = white @ half, half.T @ half
+        evidence, fitted, inverse = 0.0, np.zeros(size), np.zeros((size, size))
+        for root, data in zip(roots, rows, strict=True):
+            try:
+                factor = linalg.cholesky(np.eye(size) + root @ (slow + scaled) @ root, lower=True)
+            except linalg.LinAlgError:  # the data is so exact that no prior matters
+                return None
+            half, white = (linalg.solve_triangular(factor, b, lower=True) for b in (root, data))
+            evidence -= white @ white / 2 + np.log(factor.diagonal()).sum()
+            fitted += (white @ half) * (scaled @ (white @ half))
+            inverse += half.T @ half
+        evidences.append(evidence)
         # The evidence is stationary where, around each time, the fit uses the freedom it is given.
-        used, given = blur @ (weights * (scaled @ weights)), blur @ np.vecdot(scaled, inverse)
+        used, given = blur @ fitted, blur @ np.vecdot(scaled, inverse)
         ratio = np.clip(used / np.maximum(given, 1e-9), 1 / 4, 4)
         envelope = np.maximum(envelope * np.sqrt(ratio), 0.03)
     if evidences[-1] < evidences[0] + _COST_OF_ENVELOPE:

@@ -37,8 +37,10 @@ def recovery_figure(fit: Recovery, new: Callable[..., Figure] = Figure) -> Figur
     for ax, shown in zip(axes, panels, strict=True):
         _draw_waveforms(fit, ax, shown, legend=ax is axes[0]).label_outer()
     _titled(fit, axes[0])
-    for index, draw in enumerate(laws):
-        draw(fit, figure.add_subplot(grid[1].subgridspec(len(laws), 1)[index]))
+    if laws:
+        column = grid[1].subgridspec(len(laws), 1).subplots(squeeze=False)[:, 0]
+        for draw, ax in zip(laws, column, strict=True):
+            draw(fit, ax)
     return figure
 
 

@@ -161,7 +161,7 @@ class Draw:
         noise = portion / (self.share * self.information + 1e-12)
         present = _cosines(signal)
         observed = present * np.minimum(1 + noise / prior, 4)
-        return best_spectrum(present, observed, noise)
+        return best_spectrum(present, observed, noise, present.shape)
 
     @cached_property
     def _several(self) -> list["Draw"]:
