@@ -6,13 +6,28 @@ from scipy import ndimage, signal
 from cases import DATA
 
 
+def _windows(reference, size):
+    """Each of a longer reference, in tenths of a sample, less its mean."""
+    starts = np.arange(0, len(reference) - size, 0.1)
+    windows = ndimage.map_coordinates(reference, [starts[:, None] + np.arange(size)])
+    return windows - windows.mean(axis=1, keepdims=True)
+
+
 def window_error(estimate, reference):
-    """Against the best window of a longer reference, in tenths of a sample, both means removed."""
-    starts = np.arange(0, len(reference) - len(estimate), 0.1)
-    windows = ndimage.map_coordinates(reference, [starts[:, None] + np.arange(len(estimate))])
-    windows -= windows.mean(axis=1, keepdims=True)
+    """Against the best window, with both means removed."""
+    windows = _windows(reference, len(estimate))
     misfits = np.linalg.norm(windows - (estimate - estimate.mean()), axis=1)
     return (misfits / np.linalg.norm(windows, axis=1)).min()
+
+
+def unscaled_error(estimate, reference):
+    """The same at the best positive scale, among the windows that hold the reference's peak."""
+    windows, centred = _windows(reference, len(estimate)), estimate - estimate.mean()
+    norms = np.linalg.norm(windows, axis=1)
+    cosines = (windows @ centred / norms)[norms > norms.max() / 2] / (
+        np.linalg.norm(centred) + 1e-300
+    )
+    return np.sqrt(1 - cosines.max().clip(min=0) ** 2)
 
 
 def mean_around(trace, centres, reach):

@@ -19,11 +19,16 @@ def in_turns(baseline, call, rounds=7):
     return np.min([[seconds(each, 1) for each in calls] for _ in range(rounds)], axis=0)
 
 
+def timed(call, *arguments, **options):
+    """The result, and the seconds taken."""
+    start = timeit.default_timer()
+    return call(*arguments, **options), timeit.default_timer() - start
+
+
 def with_memory(call):
     """The result, the seconds taken, and the MB by which the process's peak memory grew."""
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, timeit.default_timer()
-    result = call()
-    taken = timeit.default_timer() - start
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    result, taken = timed(call)
     return result, taken, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 

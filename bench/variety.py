@@ -78,10 +78,21 @@ def shape_error(estimate, truth):
     return cases.error(estimate * matches / (estimate @ estimate), truth)
 
 
-def whole_error(estimate, truth):
-    """At the best shift, in twentieths of a sample. A longer estimate's ends count too."""
+def _best_match(estimate, truth):
+    """Their product at the best shift, in twentieths of a sample."""
     count = 2 * (len(estimate) + len(truth)) + 1
-    matches = 20 * np.fft.irfft(
-        np.fft.rfft(estimate, count) * np.fft.rfft(truth, count).conj(), 20 * count
+    spectrum = np.fft.rfft(estimate, count) * np.fft.rfft(truth, count).conj()
+    return 20 * np.fft.irfft(spectrum, 20 * count).max()
+
+
+def whole_error(estimate, truth):
+    """At the best fractional shift. A longer estimate's ends count too."""
+    misfit = estimate @ estimate + truth @ truth - 2 * _best_match(estimate, truth)
+    return np.sqrt(misfit / (truth @ truth))
+
+
+def unscaled_error(estimate, truth):
+    """The same at the best positive scale."""
+    return whole_error(
+        estimate * _best_match(estimate, truth) / (estimate @ estimate + 1e-300), truth
     )
-    return np.sqrt((estimate @ estimate + truth @ truth - 2 * matches.max()) / (truth @ truth))

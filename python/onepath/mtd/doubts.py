@@ -14,7 +14,8 @@ from onepath.mtd.options import Options
 from onepath.mtd.search import Outcome
 from onepath.mtd.verdict import Verdict
 
-_CHECKED = 1 << 18
+#: Overlaps are looked for among about so many copies.
+_CHECKED = 2000
 
 
 def doubts(
@@ -104,7 +105,9 @@ def _overlap_often(estimate: Estimate) -> bool:
         )
         if crowded and chances[:near].sum() > 0.05:
             return True
-    length = min(passes.recording.length, _CHECKED)
+    length = min(
+        int(passes.recording.length * min(_CHECKED / (float(estimate.sums.copies) + 1), 1)), 1 << 21
+    )
     left = passes.left_over(model, 0, length)
     shape = model.whitened_signal[model.classes.values.argmax()]
     energy = np.vdot(shape, shape)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, ndimage
 
 from onepath._arguments import Floats
 
@@ -35,10 +35,9 @@ def is_mains(frequencies: Floats, rate: float | None) -> NDArray[np.bool_]:
 def _peaks(tiles: Floats) -> Floats:
     count, length = tiles.shape
     power = (np.abs(fft.rfft(tiles * np.hanning(length))) ** 2).mean(axis=0) + 1e-300
-    mirrored = np.pad(power, _NEIGHBOURS, mode="reflect")
-    around = np.lib.stride_tricks.sliding_window_view(mirrored, 2 * _NEIGHBOURS + 1)
-    left, right = around[:, _NEIGHBOURS - 1], around[:, _NEIGHBOURS + 1]
-    floor = np.median(around, axis=1)
+    mirrored = np.pad(power, 1, mode="reflect")
+    left, right = mirrored[:-2], mirrored[2:]
+    floor = ndimage.median_filter(power, 2 * _NEIGHBOURS + 1, mode="mirror")
     is_line = (power > left) & (power > right) & (power > floor * (1.5 + 8 / np.sqrt(count)))
     is_line[:3] = False  # drift
     bins = np.flatnonzero(is_line)

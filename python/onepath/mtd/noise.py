@@ -123,6 +123,7 @@ def taps_of(order: int, ndim: int) -> Integers:
 
 def recentred(products: Floats, shift: Floats) -> Floats:
     """Sums of d dᵀ with d = (z[t], …, z[t−p], 1), for z − shift in place of z."""
-    change = np.eye(products.shape[-1])
-    change[:-1, -1] = -np.tile(shift, (len(change) - 1) // len(shift))
-    return change @ products @ change.T
+    count = products.shape[-1] - 1
+    change = np.identity(count + 1)
+    change[:-1, -1] = -shift[np.arange(count) % len(shift)]
+    return np.asarray(change @ products @ change.T)

@@ -19,7 +19,7 @@ from onepath.mtd.preparation import Channel, refitted, usable_part
 from onepath.mtd.prior import Prior
 from onepath.mtd.progress import Progress
 from onepath.mtd.shifts import with_best_shift
-from onepath.mtd.sizes import overflow, with_best_size
+from onepath.mtd.sizes import centred, overflow, with_best_size
 from onepath.mtd.starts import from_template, starts
 from onepath.mtd.variety import Halves, with_amplitudes, with_gaps, with_rhythm, with_smoothing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
@@ -180,6 +180,8 @@ class Search:
         )
         if halves and movable and options.activity is None:
             estimate = _adopted(estimate, with_best_size(halves.trained(estimate)))
+        if movable:
+            estimate = centred(estimate)
 
         plain = estimate
         if options.amplitudes == "learned" or (options.amplitudes == "auto" and halves):

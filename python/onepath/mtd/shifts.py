@@ -11,7 +11,7 @@ from onepath.mtd.objective import Estimate
 
 #: In nats. A waveform with empty ends fits about as well at several shifts.
 LEAST_GAIN = 1.0
-#: Of the gain over noise alone. Real copies differ, and some move always gains a little.
+#: Of the gain over noise alone.
 _LEAST_SHARE = 5e-4
 MOST_MOVES = 12
 
@@ -19,8 +19,9 @@ MOST_MOVES = 12
 def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Estimate:
     """Slide each class's window along its waveform for as long as that fits better."""
     for _ in range(MOST_MOVES):
-        bar = estimate.value + LEAST_GAIN + estimate.rounding + _LEAST_SHARE * abs(estimate.gain)
-        for signal in _shifted_signals(estimate):
+        around = averages(estimate)
+        bar = estimate.value + LEAST_GAIN + estimate.rounding + _reluctance(estimate, around)
+        for signal in _shifted_signals(estimate, around):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
             ascent = Ascent(trial, learn=False)
             if ascent.reaches(bar, passes=passes, tolerance=tolerance):
@@ -53,8 +54,18 @@ def averages(estimate: Estimate) -> Floats:
     return np.asarray((sums.window - weights * neighbours) / np.maximum(squares, 1e-300))
 
 
-def _shifted_signals(estimate: Estimate) -> Iterator[Floats]:
-    for index, around in enumerate(extended(estimate)):
+def _reluctance(estimate: Estimate, around: Floats) -> float:
+    """In nats. Where no end of a window is empty, some move always gains a little."""
+    size = estimate.model.size
+    ends = ((around[..., [size, 2 * size - 1]] / estimate.noise_sd[:, None]) ** 2).sum(axis=1)
+    emptiest = (estimate.sums.class_counts * ends.min(axis=1)).min()
+    return float(np.clip(size * (emptiest / 16 - 1), 0, _LEAST_SHARE * abs(estimate.gain)))
+
+
+def _shifted_signals(estimate: Estimate, surroundings: Floats) -> Iterator[Floats]:
+    size = estimate.model.size
+    for index, around in enumerate(surroundings):
+        around[:, size : 2 * size] = estimate.model.signal[index]
         for window in _promising_windows(estimate, around):
             signal = estimate.model.signal.copy()
             signal[index] = window

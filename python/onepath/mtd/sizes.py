@@ -60,6 +60,29 @@ def with_best_size(estimate: Estimate) -> Estimate:
     return estimate if beside < _TRIMMED[1] * energy[size : 2 * size].sum() else first
 
 
+def centred(estimate: Estimate) -> Estimate:
+    """A waveform with room to spare fits as well anywhere, but near an end its foot is cut off."""
+    size, signal = estimate.model.size, estimate.model.signal
+    windows = (
+        _shortest(((each / estimate.noise_sd[:, None]) ** 2).sum(axis=0), 0.95) for each in signal
+    )
+    shifts = [
+        (begin + end - size) // 2 * (min(begin, size - end) < (size - end + begin) // 5)
+        for begin, end in windows
+    ]
+    if max(map(abs, shifts)) <= size // 8 + 1:
+        return estimate
+    moved = [
+        each[:, size + shift : 2 * size + shift]
+        for each, shift in zip(extended(estimate), shifts, strict=True)
+    ]
+    trial = estimate.problem.at(replace(estimate.model, signal=np.array(moved)), estimate.prior)
+    trial = Ascent(trial, learn=False).run(passes=10, tolerance=0.3)
+    # The new samples are fitted to other noise, so the two differ by chance.
+    chance = 2 * np.sqrt(estimate.prior.freedom) + estimate.rounding
+    return trial if trial.value > estimate.value - chance else estimate
+
+
 def overflow(estimate: Estimate) -> tuple[float, int]:
     """The waveform's energy beside its window over that within, and a size that would hold it.
 

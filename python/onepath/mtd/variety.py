@@ -1,7 +1,6 @@
 """Richer laws of gaps and amplitudes, taken where held-out data prefers them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
@@ -30,10 +29,13 @@ _MOST_REBINNINGS = 5
 class Halves:
     training: Passes
     held_out: Passes
+    _trained: dict[Estimate, Estimate] = field(default_factory=dict)
 
     def trained(self, estimate: Estimate) -> Estimate:
-        problem = replace(estimate.problem, passes=self.training)
-        return climbed(problem.at(estimate.model, estimate.prior))
+        if estimate not in self._trained:
+            problem = replace(estimate.problem, passes=self.training)
+            self._trained[estimate] = climbed(problem.at(estimate.model, estimate.prior))
+        return self._trained[estimate]
 
     def gain(self, simple: Model, rich: Model) -> float:
         before, after = (self.held_out.expect(model).log_likelihood for model in (simple, rich))
@@ -49,9 +51,10 @@ def with_amplitudes(estimate: Estimate, halves: Halves | None) -> Estimate:
     """Without `halves`, whatever the data prefers."""
     if halves is None:
         return _varied(estimate)
-    if not _hinted(estimate, replace(estimate.model, amplitudes=Amplitudes(0.01)), one_sided=True):
+    simple = halves.trained(estimate)
+    if not _hinted(simple, replace(simple.model, amplitudes=Amplitudes(0.01)), one_sided=True):
         return estimate
-    rich = _if_preferred(estimate, _varied, halves)
+    rich = _if_preferred(estimate, simple, _varied(simple), halves)
     return rich if rich.model.amplitudes.variation > _LEAST_VARIATION else estimate
 
 
@@ -59,11 +62,10 @@ def with_gaps(estimate: Estimate, halves: Halves | None) -> Estimate:
     """Without `halves`, whatever the data prefers."""
     if halves is None:
         return with_fitted_bins(estimate)
-    if not estimate.model.gaps.learned and not _hinted(
-        estimate, rebinned(estimate), one_sided=False
-    ):
+    simple = halves.trained(estimate)
+    if not simple.model.gaps.learned and not _hinted(simple, rebinned(simple), one_sided=False):
         return estimate
-    rich = _if_preferred(estimate, with_fitted_bins, halves)
+    rich = _if_preferred(estimate, simple, with_fitted_bins(simple), halves)
     return estimate if rich is estimate else with_fitted_bins(rich)
 
 
@@ -136,14 +138,11 @@ def _varied(estimate: Estimate) -> Estimate:
     return climbed(with_lowest_order(best, passes=10, tolerance=0.3), passes=40)
 
 
-def _if_preferred(
-    estimate: Estimate, enrich: Callable[[Estimate], Estimate], halves: Halves
-) -> Estimate:
-    simple = halves.trained(estimate)
-    rich = enrich(simple).model
-    if halves.gain(simple.model, rich) < _LEAST_GAIN + estimate.rounding:
+def _if_preferred(estimate: Estimate, simple: Estimate, rich: Estimate, halves: Halves) -> Estimate:
+    """`simple` and `rich` were fitted to the training half."""
+    if halves.gain(simple.model, rich.model) < _LEAST_GAIN + simple.rounding:
         return estimate
-    return climbed(estimate, rich)
+    return climbed(estimate, rich.model)
 
 
 def _hinted(estimate: Estimate, rich: Model, *, one_sided: bool) -> bool:
