@@ -200,10 +200,10 @@ def test_classes_in_image_files(pair, tmp_path):
 def test_classes_in_files_of_positions(pair, tmp_path):
     (image, *_), fit = pair
     found, star = fit.locate(image), tmp_path / "x.star"
-    write_positions(found, ["a.mrc"], tmp_path / "x.csv")
+    write_positions(found, ["a.mrc"], tmp_path / "x.csv", classes=True)
     rows = csv.DictReader((tmp_path / "x.csv").read_text().splitlines())
     assert [int(row["class"]) for row in rows] == list(found.label)
-    write_positions(found, ["a.mrc"], star)
+    write_positions(found, ["a.mrc"], star, classes=True)
     copies = star.read_text().split("_rlnClassNumber #5\n")[1].splitlines()
     assert [int(line.split()[4]) for line in copies] == list(found.label + 1)
     for classes in (False, True):

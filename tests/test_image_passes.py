@@ -7,11 +7,11 @@ from scipy import ndimage, signal, special
 
 from onepath import _core
 from onepath.mtd.images import passes
+from onepath.mtd.images.model import Model
 from onepath.mtd.images.noise import ImageNoise
 from onepath.mtd.images.passes import Filters, added, new_chain
 from onepath.mtd.images.steps import Draw
 from onepath.mtd.images.variants import Variants, unstacked
-from onepath.mtd.model import Model
 
 
 def setting(seed, shape, size, order, angles=1, activity=0.1, shares=(1.0,)):

@@ -62,7 +62,7 @@ def test_a_dead_channel_is_left_out(three, value, place, tmp_path):
     fit = op.recover(more, 12, channel_axis=0)
     assert_array_equal(np.delete(fit.signal, place, 0), whole.signal)
     assert np.isnan(fit.signal[place]).all()
-    assert fit.warnings == (f"Channel {place} is flat or has no usable sample, and was left out.",)
+    assert fit.warnings == (f"Channel {place} is mostly flat or missing, and was left out.",)
     fit.save(tmp_path / "fit.npz")
     assert_array_equal(
         op.load(tmp_path / "fit.npz").locate(more).positions, whole.locate(data).positions

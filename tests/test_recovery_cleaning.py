@@ -57,7 +57,42 @@ def test_a_rhythm_is_not_taken_for_hum(jitter):
     clean, *_ = cases.train(rng, truth[None], LENGTH, lambda count: rng.normal(80, jitter, count))
     fit = op.recover(clean + rng.standard_normal(LENGTH), 20)
     assert variety.whole_error(fit.signal, truth) < 0.03
+    assert fit.detected
     assert fit.hum_sd == 0
+    assert any("strict period" in warning for warning in fit.warnings) == (jitter < 1)
+
+
+def test_a_paced_waveform_under_hum():
+    rng = np.random.default_rng(8)
+    truth = 1.5 * cases.waveform(rng, 30, smooth=True)
+    clean, *_ = cases.train(rng, truth[None], LENGTH, lambda count: np.full(count, 107))
+    fit = op.recover(
+        clean + 3 * np.sin(np.arange(LENGTH) * np.pi / 10) + rng.standard_normal(LENGTH), 30
+    )
+    assert fit.detected
+    assert variety.whole_error(fit.signal, truth) < 0.05
+
+
+@pytest.mark.parametrize("pops", [8, 17, 60])
+def test_pops_that_are_all_alike_are_not_the_waveform(pops):
+    rng = np.random.default_rng(9)
+    truth = 1.5 * cases.waveform(rng, 30)
+    data, positions, *_ = cases.train(rng, truth[None], LENGTH, cases.geometric(rng, 0.005))
+    data += rng.standard_normal(LENGTH)
+    for begin in rng.integers(LENGTH - 30, size=pops):
+        data[begin : begin + 30] += 30 * np.exp(-np.arange(30) / 5)
+    fit = op.recover(data, 30)
+    assert cases.error(fit.signal, truth) < 0.05
+    assert np.isin(fit.locate(data).positions, positions).all()
+    assert any("left out" in warning for warning in fit.warnings)
+
+
+def test_a_rare_large_copy_is_still_located(plain):
+    truth, data, fit = plain
+    data = data.copy()
+    data[4980:5030] = np.pad(20 * truth, 20)
+    found = fit.locate(data)
+    assert found.amplitude[found.positions == 5000] == pytest.approx([20], rel=0.02)
 
 
 @pytest.mark.parametrize("copies", [6, 40])

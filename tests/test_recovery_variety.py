@@ -74,6 +74,27 @@ def test_varying_amplitudes(variation, sigma):
     assert np.median(ratios) < 1.5
 
 
+@pytest.mark.parametrize(("ratio", "share"), [(3, 0.5), (4, 0.15)])
+def test_large_copies_do_not_hide_small_ones(ratio, share):
+    rng = np.random.default_rng(8)
+    shapes = 1.5 * cases.waveform(rng, 30, smooth=True) * np.array([[1], [ratio]])
+    clean, positions, *_ = cases.train(
+        rng, shapes, LENGTH, cases.geometric(rng, 0.005), shares=(1 - share, share)
+    )
+    data = clean + rng.standard_normal(LENGTH)
+    fit = op.recover(data, 30)
+    assert len(fit.locate(data)) == pytest.approx(len(positions), rel=0.03)
+    assert fit.warnings == ()
+
+
+def test_a_second_waveform_is_pointed_out():
+    rng = np.random.default_rng(9)
+    shapes = np.array([4 * cases.waveform(rng, 20), 2 * cases.waveform(rng, 20)])
+    clean, *_ = cases.train(rng, shapes, LENGTH, cases.geometric(rng, 0.005))
+    fit = op.recover(clean + rng.standard_normal(LENGTH), 20)
+    assert any("classes=2" in warning for warning in fit.warnings)
+
+
 @pytest.fixture(scope="module")
 def varied():
     """Two classes with a rhythm and varying amplitudes."""
@@ -166,6 +187,16 @@ def test_twice_the_size_costs_little(size, smooth, coverage):
     assert len(long.locate(simulation.data)) == pytest.approx(
         len(right.locate(simulation.data)), rel=0.02
     )
+
+
+@pytest.mark.parametrize("law", ["near-periodic", "bursts"])
+def test_a_size_that_holds_two_copies(law):
+    (truth,), data, positions, *_ = variety.recording(
+        10, size=30, length=LENGTH, sigma=0.7, gaps=law
+    )
+    fit = op.recover(data, 90 if law == "near-periodic" else 60)
+    assert variety.whole_error(fit.signal, truth) < 0.04
+    assert fit.copies == pytest.approx(len(positions), rel=0.02)
 
 
 @pytest.mark.parametrize("sigma", [0.01, 0.3, 1])

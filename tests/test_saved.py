@@ -1,4 +1,4 @@
-"""Files of each kind that an image fit or an accumulator saved in format 1 keep opening."""
+"""Files of each kind that were saved in format 1 keep opening."""
 
 from pathlib import Path
 
@@ -25,3 +25,12 @@ def test_accumulators_open_and_go_on():
     )
     patches = op.load(SAVED / "moments-1.npz").update(SERIES.reshape(-1, 3))
     np.testing.assert_allclose(patches.tensor(3), mtd.moments(twice.reshape(-1, 3)).tensor(3))
+
+
+def test_classes_channels_and_laws():
+    fit = op.load(SAVED / "classes-1.npz")
+    shapes = np.array([[[2, -1, 1, 3], [0, 1, 1, 0]], [[-3, 0, 2, -2], [1, 0, -1, 1]]])
+    np.testing.assert_allclose(fit.signal, shapes, atol=0.06)
+    assert (fit.options.units, fit.intervals(40).argmax()) == (("mV", "pA"), 24)
+    found = fit.locate(np.pad(1.2 * shapes[1], ((0, 0), (20, 20))))
+    assert (list(found.positions), list(found.label)) == ([20], [1])

@@ -13,8 +13,23 @@ from onepath.mtd.recording import Channels, Recording
 _BEYOND_NOISE, _BEYOND_COPIES = 3, 2
 #: Excursions are copies if there are this many of one shape and size. Fewer could not be detected.
 _LEAST_ALIKE = 16
-_LEAST_CELLS, _COMPARED = 32, 128
+_LEAST_CELLS, _COMPARED, _MOST_MATCHED = 32, 128, 1 << 14
 _LEAST_CLIPPED, _MOST_CLIPPED = 8, 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class KnownCopies:
+    """In one channel."""
+
+    shapes: Floats
+    peak: float  #: of the largest copies, in the data's units
+
+
+@dataclass(frozen=True, eq=False)
+class Artefacts:
+    cells: NDArray[np.bool_]
+    may_be_copies: bool = False  #: some of them are alike
+    may_be_more: bool = False  #: large excursions were spared because many are alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +49,13 @@ class Cells:
         return cls(length, counts, lows / 2, highs / 2, means / 2)
 
 
-def spoilt_cells(
-    recording: Recording, cells: Cells, size: int, known_peak: float
-) -> tuple[NDArray[np.bool_], bool]:
-    """Which cells hold an artefact, and whether some of those resemble each other as copies would.
-
-    Excursions of up to `known_peak` are copies.
-    """
+def find_artefacts(
+    recording: Recording, cells: Cells, size: int, known: KnownCopies | None
+) -> Artefacts:
+    """Unless the copies are `known`, excursions count as copies if many are alike."""
     spoilt, present = np.zeros(len(cells.counts), bool), np.flatnonzero(cells.counts)
     if len(present) < _LEAST_CELLS:
-        return spoilt, False
+        return Artefacts(spoilt)
     spoilt[present] = _dropouts(recording, cells, present)
     present = present[~spoilt[present]]
     means = cells.means[present]
@@ -53,23 +65,37 @@ def spoilt_cells(
         reach, np.abs(np.diff(means, prepend=means[0])) * (np.diff(present, prepend=-2) == 1)
     )
     usual = np.quantile(reach, 0.9)
-    limit = max(_BEYOND_NOISE * usual, _BEYOND_COPIES * known_peak / 2)
+    limit = max(_BEYOND_NOISE * usual, _BEYOND_COPIES * known.peak / 2 if known else 0)
     if usual == 0 or reach.max() <= limit:
-        return spoilt, False
+        return Artefacts(spoilt)
+
+    def shapes(indices: Integers) -> Floats:
+        places = zip(present[indices] * cells.length, 2 * centres[indices], strict=True)
+        return np.array(
+            [_excursion(recording, at, cells.length, level, size) for at, level in places]
+        )
 
     peaks = np.flatnonzero((reach > 1.5 * usual) & (reach == ndimage.maximum_filter(reach, 3)))
     peaks = peaks[np.argsort(-reach[peaks], kind="stable")]
-    peaks = np.union1d(peaks[:_COMPARED], peaks[:: len(peaks) // _COMPARED + 1])
-    windows = [
-        _excursion(recording, present[i] * cells.length, cells.length, 2 * centres[i], size)
-        for i in peaks
-    ]
-    alike = _look_alikes(np.array(windows), reach[peaks])
-    limit = max(limit, _BEYOND_COPIES * reach[peaks[alike >= _LEAST_ALIKE]].max(initial=0))
+    if known:
+        peaks = peaks[reach[peaks] > limit][:_MOST_MATCHED]
+        matches = shapes(peaks) @ np.transpose(
+            [_around_peak(np.pad(s, size), size) for s in known.shapes]
+        )
+        copies, doubts = peaks[matches.max(axis=1) > 0.9], (False, False)
+    else:
+        peaks = np.union1d(peaks[:_COMPARED], peaks[:: len(peaks) // _COMPARED + 1])
+        found, heights = shapes(peaks), np.log(reach[peaks])
+        alike = ((found @ found.T > 0.7) & (np.abs(heights - heights[:, None]) < np.log(4))).sum(
+            axis=1
+        ) - 1
+        trusted = reach[peaks[alike >= _LEAST_ALIKE]].max(initial=0)
+        spared, limit = trusted > limit, max(limit, _BEYOND_COPIES * trusted)
+        copies, doubts = peaks[:0], (bool((alike[reach[peaks] > limit] >= 2).any()), bool(spared))
     # An artefact goes on for as long as its neighbours stand out.
     stretches, _ = ndimage.label(reach > limit / 2)
-    spoilt[present] = np.isin(stretches, stretches[reach > limit])
-    return spoilt, bool((alike[reach[peaks] > limit] >= 2).any())
+    spoilt[present] = np.isin(stretches, np.setdiff1d(stretches[reach > limit], stretches[copies]))
+    return Artefacts(spoilt, *doubts)
 
 
 def _dropouts(recording: Recording, cells: Cells, present: Integers) -> NDArray[np.bool_]:
@@ -93,21 +119,20 @@ def _dropouts(recording: Recording, cells: Cells, present: Integers) -> NDArray[
 
 
 def _excursion(recording: Recording, begin: int, cell: int, centre: float, size: int) -> Floats:
-    """The shape around a cell's largest excursion. Without that sample: all spikes are alike."""
     reach = size // 2 + 1
-    samples = np.nan_to_num(
-        recording.core.read(begin - reach, begin + cell + reach) / 2 - centre / 2
-    )
+    samples = recording.core.read(begin - reach, begin + cell + reach)
+    return _around_peak(np.nan_to_num(samples / 2 - centre / 2), size)
+
+
+def _around_peak(samples: Floats, size: int) -> Floats:
+    """A unit vector around the largest excursion. Without that sample: all spikes are alike."""
+    reach = size // 2 + 1
     peak = int(np.abs(samples[reach:-reach]).argmax())
-    window = samples[peak : peak + 2 * reach + 1] / (abs(samples[peak + reach]) + 1e-300)
+    window = (samples[peak : peak + 2 * reach + 1] / (abs(samples[peak + reach]) + 1e-300)).clip(
+        -1e6, 1e6
+    )
     window[reach] = 0
-    return np.asarray(window.clip(-1e6, 1e6))
-
-
-def _look_alikes(windows: Floats, heights: Floats) -> Integers:
-    shapes = windows / (np.linalg.norm(windows, axis=1, keepdims=True) + 1e-300)
-    near = np.abs(np.log(heights) - np.log(heights)[:, None]) < np.log(4)
-    return np.asarray(((shapes @ shapes.T > 0.7) & near).sum(axis=1) - 1)
+    return np.asarray(window / (np.linalg.norm(window) + 1e-300))
 
 
 def clipped_samples(

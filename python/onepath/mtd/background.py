@@ -81,20 +81,30 @@ class Background:
         fitted = replace(self, envelopes=envelopes)
         return fitted.only(fitted.powers > _LEAST_KEPT * self.powers * (self.frequencies > 0))
 
-    def without_pulses(self, rate: float | None) -> "Background":
-        """Copies at a strict period make lines too: many, or ones that add up to pulses."""
-        is_line = self.frequencies > 0
-        if is_line.sum() < 3:
-            return self
-        envelopes = self.envelopes[is_line, np.abs(self.envelopes[is_line]).sum(axis=0).argmax()]
-        middle = self.cell * np.abs(self.envelopes[is_line]).sum(axis=0).argmax()
-        period = int(2 / self.lines.min())
-        wave = (envelopes @ self._waves(middle + np.arange(-period, period))[is_line]).real
-        powers = self.powers[is_line]
-        many = len(powers) >= hum.MOST_LINES - 2 and powers.max() < powers.sum() / 2
-        if not many and np.mean(wave**4) < 3.2 * np.mean(wave**2) ** 2:
-            return self
-        return self.only(~is_line | hum.is_mains(self.frequencies, rate))
+    def pulses(self) -> NDArray[np.bool_]:
+        """Which components copies may have made: all lines, all but one hum's, or none."""
+        lines = self.frequencies > 0
+        multiples = (
+            self.frequencies / self.frequencies[np.argmax(self.powers * lines)]
+            if lines.any()
+            else self.frequencies
+        )
+        for chosen in (lines, np.abs(multiples - multiples.round()) > 0.005 * multiples):
+            if self.only(chosen)._makes_pulses:
+                return chosen
+        return np.zeros(len(lines), bool)
+
+    @property
+    def _makes_pulses(self) -> bool:
+        """Copies at a strict period make lines too: many alike, or ones that add up to pulses."""
+        if len(powers := self.powers) < 3 or powers.max() > 0.58 * powers.sum():
+            return False
+        loudest, period = np.abs(self.envelopes).sum(axis=0).argmax(), int(2 / self.lines.min())
+        wave = (
+            self.envelopes[:, loudest]
+            @ self._waves(self.cell * loudest + np.arange(-period, period))
+        ).real
+        return len(powers) >= hum.MANY_LINES or bool(np.mean(wave**4) > 3.2 * np.mean(wave**2) ** 2)
 
     @cached_property
     def table(self) -> tuple[Floats, Floats]:

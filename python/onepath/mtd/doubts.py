@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from onepath._arguments import Floats
 from onepath.mtd.alignment import likeness
+from onepath.mtd.leftovers import missed_share
 from onepath.mtd.objective import Estimate
 from onepath.mtd.options import Options
 from onepath.mtd.search import Outcome
 from onepath.mtd.verdict import Verdict
-
-#: Overlaps are looked for among about so many copies.
-_CHECKED = 2000
 
 
 def doubts(
@@ -65,6 +62,13 @@ def class_doubts(found: int, asked: int) -> Iterator[str]:
 
 def _doubts_on_copies(outcome: Outcome, options: Options) -> Iterator[str]:
     yield from class_doubts(len(outcome.estimate.model.signal), options.classes)
+    if outcome.others:
+        yield f"The data also holds another waveform. Try classes={options.classes + 1}."
+    if (
+        any(len(channel.pulse_lines) for channel in outcome.channels)
+        and outcome.estimate.model.is_strictly_periodic
+    ):
+        yield "The copies keep a strict period, as interference from a machine would too."
     if (size := outcome.overflow[1]) > 1.1 * options.shape[0]:
         yield (
             f"The waveform is longer than size, so this is only its central part. Try size={size}."
@@ -78,15 +82,29 @@ def _doubts_on_copies(outcome: Outcome, options: Options) -> Iterator[str]:
 
 def _doubts_on_data(outcome: Outcome, used: NDArray[np.bool_]) -> Iterator[str]:
     passes = outcome.estimate.problem.passes
-    if artefacts := max(channel.artefacts for channel in outcome.channels):
-        yield f"{artefacts} stretch(es) that are flat, or far beyond all others, were left out."
+    spoilt, first = (
+        np.any([channel.artefacts.cells for channel in outcome.channels], axis=0),
+        outcome.channels[0],
+    )
+    if len(begins := first.background.cell * np.flatnonzero(spoilt & ~np.roll(spoilt, 1))):
+        trace = max(int(np.searchsorted(first.raw.starts, begins[0], "right")) - 1, 0)
+        place = f"sample {begins[0] - first.raw.starts[trace]:,}" + f" of recording {trace}" * (
+            len(first.raw.traces) > 1
+        )
+        yield (
+            f"{len(begins)} stretch(es) that are flat or far beyond the rest were left out: "
+            f"{min(spoilt.sum() * first.background.cell / first.raw.samples, 1):.2%} of the data, "
+            f"from {place} on."
+        )
+    if any(channel.pulses_removed for channel in outcome.channels):
+        yield "Pulses at the mains frequency were taken for hum. If not, turn clean off."
     if clipped := sum(len(channel.clipped) for channel in outcome.channels):
         yield (
             f"{clipped:,} samples are clipped. Their values were estimated, but a peak that is "
             "always clipped comes out too low."
         )
     for index in np.flatnonzero(~used):
-        yield f"Channel {index} is flat or has no usable sample, and was left out."
+        yield f"Channel {index} is mostly flat or missing, and was left out."
     usable = passes.with_memory(0).observed
     if usable < 0.6 * passes.recording.samples and passes.with_memory(1).observed < usable / 10:
         yield "Few usable samples are neighbours, so parts of the waveform may be misaligned."
@@ -94,7 +112,7 @@ def _doubts_on_data(outcome: Outcome, used: NDArray[np.bool_]) -> Iterator[str]:
 
 def _overlap_often(estimate: Estimate) -> bool:
     """Copies that found no room remain in the residual. Faint ones pile up at the shortest gaps."""
-    model, passes = estimate.model, estimate.problem.passes
+    model = estimate.model
     if model.gaps.learned:
         chances = model.gaps.probabilities(model.activity, model.size + 4)
         near = model.size // 8 + 1
@@ -103,19 +121,9 @@ def _overlap_often(estimate: Estimate) -> bool:
             > 1.5 * chances[near:].mean()
             > 0.15 / (model.gaps.mean(model.activity) + 1)
         )
-        if crowded and chances[:near].sum() > 0.05:
+        if crowded and chances[0] > chances[near] and chances[:near].sum() > 0.05:
             return True
-    length = min(
-        int(passes.recording.length * min(_CHECKED / (float(estimate.sums.copies) + 1), 1)), 1 << 21
-    )
-    left = passes.left_over(model, 0, length)
-    shape = model.whitened_signal[model.classes.values.argmax()]
-    energy = np.vdot(shape, shape)
-    matches = sum(map(np.correlate, np.nan_to_num(model.noise.whiten(left)), shape)) / energy
-    least = max(0.6 * model.amplitudes.mean, 3.5 / np.sqrt(energy))
-    above, below = (ndimage.label(sign * matches > least)[1] for sign in (1, -1))
-    copies = float(estimate.sums.copies) * length / passes.recording.length
-    return bool(above - below > 0.02 * copies + 3 * np.sqrt(above + below))
+    return missed_share(estimate, 0.6) > 0.02
 
 
 def _misled_by_noise(estimate: Estimate, scores: Floats) -> bool:
@@ -124,6 +132,8 @@ def _misled_by_noise(estimate: Estimate, scores: Floats) -> bool:
     plain = ((model.signal[commonest] / estimate.noise_sd[:, None]) ** 2).sum(axis=0)
     if model.size > 2 and plain.max() > 0.8 * plain.sum():
         return estimate.sums.information_share > 0.2
-    spread = (scores[:, model.parts.noise.start] ** 2).sum() / (2 * estimate.sums.observed)
+    # The slowest rows are the least touched by copies that lie astride two blocks.
+    slow = scores[: max(len(scores) // 4, 8), model.parts.noise.start]
+    spread = np.mean(slow**2) * len(scores) / (2 * estimate.sums.observed)
     whitened = (model.whitened_signal[commonest] ** 2).sum(axis=0)
-    return bool(spread > 2 and whitened.sum() - whitened.max() <= 100)
+    return bool(spread > 2 + 4 / np.sqrt(len(slow)) and whitened.sum() - whitened.max() <= 100)

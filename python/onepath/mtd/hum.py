@@ -1,13 +1,14 @@
 """Spectral lines, such as mains hum and its harmonics."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from onepath._arguments import Floats
 
 #: A train of pulses at a strict period has more lines than this, and so survives their removal.
 MOST_LINES = 12
+#: With this many, there are likely more.
+MANY_LINES = 10
 _NEIGHBOURS = 8
 _JOINED, _SLOW_CYCLES = 8, 24
 
@@ -24,12 +25,12 @@ def line_frequencies(tiles: Floats) -> Floats:
     return np.concatenate(lines)[-min(MOST_LINES, length // 12) :]
 
 
-def is_mains(frequencies: Floats, rate: float | None) -> NDArray[np.bool_]:
-    """Which lie at a multiple of 50 or of 60 Hz, given that the lowest such is among them."""
+def are_mains(frequencies: Floats, rate: float | None) -> bool:
+    """Whether all lie at multiples of 50 Hz, or of 60 Hz, and are so few that none is left."""
+    if len(frequencies) >= MANY_LINES:
+        return False
     multiples = frequencies * (rate or 0) / np.array([[50], [60]])
-    near = (np.abs(multiples - multiples.round()) < 0.005 * multiples) & (multiples < 20)
-    lowest = frequencies[frequencies > 0].min() * (rate or 0)
-    return np.asarray(near.any(axis=0) & (lowest > 49))
+    return bool((np.abs(multiples - multiples.round()) < 0.005 * multiples).all(axis=1).any())
 
 
 def _peaks(tiles: Floats) -> Floats:

@@ -62,6 +62,11 @@ class Model:
         """The mean energy of a whitened copy of amplitude 1."""
         return float(self.classes.values @ (self.whitened_signal**2).sum(axis=(1, 2)))
 
+    @property
+    def is_strictly_periodic(self) -> bool:
+        chances = self.gaps.probabilities(self.activity, int(self.gaps.firsts[-1]) + 3)
+        return bool(np.convolve(chances, np.ones(3)).max() > 0.9)
+
     @cached_property
     def parts(self) -> Parts:
         laws = (len(self.gaps.shares), len(self.classes), len(self.amplitudes))

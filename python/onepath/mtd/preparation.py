@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from onepath._arguments import Floats, Integers
 from onepath._traces import Trace
 from onepath.mtd import hum
-from onepath.mtd.artefacts import Cells, beyond, clipped_samples, spoilt_cells
+from onepath.mtd.artefacts import (
+    Artefacts,
+    Cells,
+    KnownCopies,
+    beyond,
+    clipped_samples,
+    find_artefacts,
+)
 from onepath.mtd.background import Background
 from onepath.mtd.model import Model
 from onepath.mtd.options import Options
@@ -35,7 +42,7 @@ class Cleaning:
     drift: bool
     artefacts: bool
     rate: float | None
-    known_peak: float = 0.0  #: of copies, in the data's units
+    copies: KnownCopies | None = None
 
     @classmethod
     def of(cls, options: Options) -> "Cleaning":
@@ -50,28 +57,33 @@ class Channel:
     raw: Recording
     cleaning: Cleaning
     background: Background
-    spoilt: NDArray[np.bool_]  #: for each cell
-    may_be_copies: bool  #: whether some of the artefacts are alike
+    artefacts: Artefacts
     clipped: Integers  #: places on the axis
     rails: Floats
     unclipped: Floats  #: what is read in their place
+    #: Lines that were left for the copies to explain, and whether such were taken for mains.
+    pulse_lines: Floats = field(default_factory=lambda: np.empty(0))
+    pulses_removed: bool = False
 
     @cached_property
     def recording(self) -> Recording:
         basis, coefficients = self.background.table
-        if self.spoilt.any():
+        if self.artefacts.cells.any():
             basis = np.pad(basis, ((0, 1), (0, 0)))
-            coefficients = np.column_stack((coefficients, np.where(self.spoilt, np.nan, 0)))
+            coefficients = np.column_stack(
+                (coefficients, np.where(self.artefacts.cells, np.nan, 0))
+            )
         correction = (basis, np.ascontiguousarray(coefficients), self.clipped, self.unclipped)
         return replace(self.raw, correction=correction)
 
-    @property
-    def artefacts(self) -> int:
-        return int(np.count_nonzero(np.diff(self.spoilt, prepend=False)) + 1) // 2
+    def leaving(self, lines: NDArray[np.bool_]) -> "Channel":
+        """With these components of the background left for the copies to explain."""
+        left = np.append(self.pulse_lines, self.background.frequencies[lines])
+        return replace(self, background=self.background.only(~lines), pulse_lines=left)
 
     @property
     def is_cleaned(self) -> bool:
-        return len(self.background.frequencies) > 0 or len(self.clipped) > 0
+        return any(map(len, (self.background.frequencies, self.clipped, self.pulse_lines)))
 
 
 def layout_of(traces: Sequence[Trace], gap: int, size: int) -> tuple[Recording, int]:
@@ -99,10 +111,10 @@ def prepared(
         raise UnusableChannelError("the data has no usable sample: all are NaN or masked")
     if math.isinf(cells.lows[kept].min()) or math.isinf(cells.highs[kept].max()):
         raise ValueError(NOT_FINITE)
-    spoilt, may_be_copies = np.zeros_like(kept), False
+    artefacts = Artefacts(np.zeros_like(kept))
     if cleaning.artefacts:
-        spoilt, may_be_copies = spoilt_cells(raw, cells, size, cleaning.known_peak)
-    kept &= ~spoilt
+        artefacts = find_artefacts(raw, cells, size, cleaning.copies)
+    kept &= ~artefacts.cells
     low, high = float(cells.lows[kept].min()), float(cells.highs[kept].max())
     offset, scale = low + high, max(high - low, least_scale)
     if scale == 0:
@@ -119,12 +131,16 @@ def prepared(
         means = (np.where(kept, cells.means, offset / 2) - offset / 2) / (scale / 2)
         background = background.with_lines(np.zeros(1)).refitted(means[None])
     raw = replace(raw, offset=offset, scale=scale)
-    channel = Channel(raw, cleaning, background, spoilt, may_be_copies, clipped, rails, rails)
+    channel = Channel(raw, cleaning, background, artefacts, clipped, rails, rails)
     if cleaning.hum and len(lines := _lines_in(channel)):
         channel = replace(channel, background=background.with_lines(lines))
         for _ in range(2):  # the second takes up what the first let through to other lines
             (channel,) = refitted([channel], None, threads)
-        channel = replace(channel, background=channel.background.without_pulses(cleaning.rate))
+        pulses = channel.background.pulses()
+        lines = channel.background.frequencies[pulses]
+        if len(lines) and hum.are_mains(lines, cleaning.rate):
+            return replace(channel, pulses_removed=True)
+        return channel.leaving(pulses)
     return channel
 
 
@@ -154,7 +170,10 @@ def refitted(
     `fit` is a model, and the noise's standard deviation in each channel.
     """
     backgrounds = [
-        channel.background.with_lines(np.zeros(int(channel.cleaning.drift))) for channel in channels
+        channel.background.with_lines(
+            np.append(np.zeros(int(channel.cleaning.drift)), channel.pulse_lines)
+        )
+        for channel in channels
     ]
     lacking: list[list[NDArray[np.complex128]]] = [[] for _ in channels]
     unclipped = [channel.unclipped.copy() for channel in channels]
@@ -180,7 +199,7 @@ def _left_over(
 ) -> Iterator[tuple[int, Floats]]:
     """The cleaned samples less baseline and copies, in runs of whole cells."""
     axis, cell = whole_axis(channels), channels[0].background.cell
-    length, step = cell * len(channels[0].spoilt), cell * (_CHUNK // cell + 1)
+    length, step = cell * len(channels[0].artefacts.cells), cell * (_CHUNK // cell + 1)
     passes = Passes(axis, 0, threads)
     for begin in range(0, length, step):
         end = min(begin + step, length)

@@ -22,14 +22,14 @@ def report(outcome: Outcome, options: Options, used: NDArray[np.bool_], given: i
     """`used` flags the channels that were fitted. `given` counts the samples, usable or not."""
     estimate = outcome.estimate
     model, sums, passes = estimate.model, estimate.sums, estimate.problem.passes
-    (offsets, scales), usable, mean = (
-        passes.recording.units,
-        passes.with_memory(0).observed,
-        model.amplitudes.mean,
+    (offsets, scales), usable = passes.recording.units, passes.with_memory(0).observed
+    coverage, mean = (
+        float(sums.cross[-2].mean() * len(model.signal) * model.size / sums.observed),
+        1.0,
     )
-    coverage = float(
-        sums.cross[-2].mean() * len(model.signal) * model.size / (mean * sums.observed)
-    )
+    if model.amplitudes.spread:  # that sum weighs each copy by its amplitude
+        weighted, coverage = coverage, float(sums.copies * model.size / sums.length)
+        mean = weighted / coverage
     scores = block_scores(estimate, rows=max(256, 8 * model.parts.noise.stop))
     signal, baseline, stderr = model.signal, model.baseline, standard_errors(estimate, scores)
     if (average := _plain_average(estimate, coverage)) is not None:

@@ -142,7 +142,7 @@ class Recovery(Result):
     def amplitude_cv(self) -> float:
         """The standard deviation of the copies' amplitudes, whose mean is 1."""
         means, deviations, shares = self.amplitude_mixture.T
-        return float(np.sqrt(((means - 1) ** 2 + deviations**2) @ shares))
+        return float(np.sqrt(((means - means @ shares) ** 2 + deviations**2) @ shares))
 
     @property
     def verdict(self) -> str:

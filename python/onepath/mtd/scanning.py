@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from onepath._arguments import Floats
 from onepath._traces import Data
+from onepath.mtd.artefacts import KnownCopies
 from onepath.mtd.laws import Amplitudes, Shares
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
 from onepath.mtd.passes import Passes
-from onepath.mtd.preparation import Cleaning, prepared, refitted, whole_axis
+from onepath.mtd.preparation import Cleaning, UnusableChannelError, prepared, refitted, whole_axis
 from onepath.mtd.recording import channels_of, check_size_fits
 from onepath.mtd.residuals import complete_information, score
 
@@ -36,18 +37,28 @@ def scan_of(fit: "Recovery", data: Data, valid: Data | None, threads: int) -> Sc
         raise ValueError(f"the fit has {len(noise_sd)} channels, but the data has {len(given)}")
     check_size_fits(fit.options.shape, given[0])
     used, order = ~np.isnan(noise_sd), len(fit.noise_ar)
-    peaks = np.abs(fit.by_class(fit.signal)).max(axis=(0, 2)) * (1 + 4 * fit.amplitude_cv)
-    channels = [
-        prepared(
-            given[c],
-            size + order,
-            size,
-            replace(Cleaning.of(fit.options), known_peak=peaks[c]),
-            threads,
-            least_scale=max(noise_sd[c], 1e-6 * peaks[c]),
+    channels = []
+    for index in np.flatnonzero(used):
+        shapes = fit.by_class(fit.template)[:, index]
+        known = KnownCopies(shapes, np.abs(shapes).max() * (1 + 4 * fit.amplitude_cv))
+        cleaning, least = (
+            replace(Cleaning.of(fit.options), copies=known),
+            max(noise_sd[index], 1e-6 * known.peak),
         )
-        for c in np.flatnonzero(used)
-    ]
+        try:
+            # One flat trace has no copies, but a flat channel would lower those of the others.
+            channels.append(
+                prepared(
+                    given[index],
+                    size + order,
+                    size,
+                    cleaning,
+                    threads,
+                    least_scale=least * (used.sum() == 1),
+                )
+            )
+        except UnusableChannelError as error:
+            raise ValueError(f"channel {index}: " * (len(used) > 1) + str(error)) from None
     passes = Passes(whole_axis(channels), order, threads)
     model = _model_of(fit, used, *passes.recording.units)
     if fit.options.baseline is None:

@@ -24,7 +24,7 @@ from onepath.mtd.starts import from_template, starts
 from onepath.mtd.variety import Halves, with_amplitudes, with_gaps, with_rhythm, with_smoothing
 from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 
-_GROWTH, _ENOUGH_COPIES = 8, 1000
+_GROWTH, _ENOUGH_COPIES, _MOST_CLEANINGS = 8, 1000, 8
 #: Above this p-value, the waveform is not worth much effort.
 _HOPEFUL = 0.2
 
@@ -36,6 +36,8 @@ class Outcome:
     verdict: Verdict
     converged: bool
     tested: Floats  #: the signal as it was when the verdict was made
+    plain: Estimate  #: before it was given richer laws or classes
+    others: bool = False  #: whether another waveform was found between the copies
 
     @cached_property
     def overflow(self) -> tuple[float, int]:
@@ -57,7 +59,7 @@ class Search:
 
     def run(self) -> Outcome:
         estimate, verdict, searched = self._find()
-        tested, detected = estimate.model.signal[0], verdict.detected
+        plain, tested, detected = estimate, estimate.model.signal[0], verdict.detected
         budget = 200 if detected else 30
         self.progress.begin("refining", up_to=0.95)
         if detected:
@@ -70,14 +72,20 @@ class Search:
             if level == 0:
                 if verdict.pvalue < _HOPEFUL:
                     estimate = self._made_clearer(estimate)
-                estimate = self._settle_choices(estimate, searched if detected else 0)
+                plain, estimate = self._settle_choices(estimate, searched if detected else 0)
             else:
                 estimate = with_needed_order(estimate)
             estimate = Ascent(estimate).run(passes=budget, tolerance=0.1)
-        for _ in range(6 if any(len(channel.clipped) for channel in self.channels) else 1):
-            if detected and self._clean_again(estimate):
-                estimate = self._problem(self.whole).at(estimate.model, estimate.prior)
-                estimate = Ascent(estimate).run(passes=20, tolerance=0.1)
+        estimate = self._with_rhythms_lines(estimate)
+        for _ in range(_MOST_CLEANINGS):
+            if not detected or not self._clean_again(estimate):
+                break
+            before = estimate.model.signal
+            estimate = self._problem(self.whole).at(estimate.model, estimate.prior)
+            estimate = Ascent(estimate).run(passes=20, tolerance=0.1)
+            change = np.sum((estimate.model.signal - before) ** 2) / np.sum(before**2)
+            if change < min(estimate.uncertainty / 20, 1e-4) + 1e-6:
+                break
 
         # Samples that were held back for a longer noise memory can now be used.
         passes = self.whole.with_memory(estimate.model.noise.order)
@@ -88,7 +96,7 @@ class Search:
         if self.sigma is not None:
             ascent = Ascent(_with_noise_sd(estimate, self.sigma), learn=False)
             estimate = ascent.run(passes=budget, tolerance=0.005)
-        return Outcome(estimate, self.channels, verdict, ascent.settled, tested)
+        return Outcome(estimate, self.channels, verdict, ascent.settled, tested, plain)
 
     @property
     def _samples(self) -> int:
@@ -111,7 +119,7 @@ class Search:
             best = self._race(self._problem(halves.training), best)
             if samples == self._samples // 2:
                 best = self._made_clearer(best)
-            verdict = judge(halves.training, halves.held_out.recording, best.model, self.rng)
+            verdict = self._judge(halves, best)
             if (
                 verdict.pvalue >= CONCLUSIVE
                 and len(best.model.signal) < self.options.classes
@@ -121,13 +129,24 @@ class Search:
                 if pair is not best:
                     best, verdict = (
                         pair,
-                        judge(halves.training, halves.held_out.recording, pair.model, self.rng),
+                        self._judge(halves, pair),
                     )
             if verdict.pvalue < CONCLUSIVE:
                 break
         if best is None:
             best = self._race(self._problem(self.whole), None)
         return best, verdict, samples
+
+    def _judge(self, halves: Halves, estimate: Estimate) -> Verdict:
+        """Lines are set aside, unless they are known to make pulses or were asked to stay."""
+        pulses = any(len(channel.pulse_lines) for channel in self.channels)
+        return judge(
+            halves.training,
+            halves.held_out.recording,
+            estimate.model,
+            self.rng,
+            hum=self.options.clean and not pulses,
+        )
 
     def _race(self, problem: Problem, earlier: Estimate | None) -> Estimate:
         runners = [problem.at(model, Prior.vague(model)) for model in self._starts(problem.passes)]
@@ -159,10 +178,11 @@ class Search:
             model = from_template(passes, self.template.mean(axis=0), 0.1, white=white)
             yield with_signals(model, self.template, np.ones(len(self.template)))
 
-    def _settle_choices(self, estimate: Estimate, searched: int) -> Estimate:
+    def _settle_choices(self, estimate: Estimate, searched: int) -> tuple[Estimate, Estimate]:
         """Settle what is discrete: the noise order, the window, the laws and the classes.
 
-        `searched` samples were enough to detect the waveform; 0 if none were.
+        `searched` samples were enough to detect the waveform; 0 if none were. Returns the estimate
+        before and after the laws and the classes.
         """
         options = self.options
         estimate = Ascent(estimate).run(passes=40, tolerance=0.2)
@@ -197,7 +217,23 @@ class Search:
         if searched:
             estimate = with_long_memory(estimate)
             self.whole = self.whole.with_memory(estimate.problem.passes.memory)
-        return estimate
+        return plain, estimate
+
+    def _with_rhythms_lines(self, estimate: Estimate) -> Estimate:
+        """A nearly steady rhythm makes a few narrow lines, which were taken for hum."""
+        model = estimate.model
+        if not model.gaps.learned or model.is_strictly_periodic:
+            return estimate
+        period = model.size + model.gaps.mean(model.activity)
+        cycles = [channel.background.frequencies * period for channel in self.channels]
+        lines = [(np.abs(each - each.round()) < 0.02 * each) & (each < 8) for each in cycles]
+        if not any(map(np.any, lines)):
+            return estimate
+        self.channels = list(map(Channel.leaving, self.channels, lines))
+        self.whole = self.whole.over(usable_part(self.channels))
+        return Ascent(self._problem(self.whole).at(model, estimate.prior)).run(
+            passes=20, tolerance=0.1
+        )
 
     def _clean_again(self, estimate: Estimate) -> bool:
         """The first background took its share of the copies. Returns whether there is one."""

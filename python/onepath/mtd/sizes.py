@@ -19,17 +19,20 @@ from onepath.mtd.verdict import judge
 
 #: Shorter windows are tried that keep all but these shares of the signal's energy.
 _TRIMMED = (0.002, 0.01, 0.04)
-#: Above this ``Estimate.uncertainty``, faint ends cannot be told from empty ones.
+#: Above this ``Estimate.uncertainty``, faint ends cannot be told from empty ones, and a
+#: shorter window must fit better for all its fewer coefficients.
 _SURE = 0.005
 #: A window is too short if the energy beside it passes the first share of that within. Past the
 #: second, a fit in that window is distorted.
 _MOST_OUTSIDE, FAR_TOO_SHORT = 0.06, 0.18
+#: Of the peak: the most that a waveform may have just outside a shortened window.
+_HIGHEST_CUT = 0.06
 _PROBED = 1 << 16
 
 
 def with_best_size(estimate: Estimate) -> Estimate:
     """Empty ends add noise, and keep copies further apart than they are."""
-    if estimate.uncertainty > _SURE or estimate.model.gaps.learned:
+    if estimate.model.gaps.learned:
         return estimate
     first, least = estimate, max(estimate.model.noise.order, 2)
     for _ in range(MOST_MOVES):
@@ -37,6 +40,9 @@ def with_best_size(estimate: Estimate) -> Estimate:
         energy = energy_of(estimate, averages(estimate)[..., size : 2 * size])
         most = 0.85 * size if estimate is first else size - 1 - size // 32
         windows = sorted({_shortest(energy, 1 - lost) for lost in _TRIMMED})
+        if estimate is first and size >= 8:  # a long window may hold two copies
+            begin = int(np.convolve(energy, np.ones(size // 2), "valid").argmax())
+            windows.append((begin, begin + size // 2))
         trial = _better(estimate, (signal[..., b:e] for b, e in windows if least <= e - b <= most))
         if trial is None:
             break
@@ -51,13 +57,11 @@ def with_best_size(estimate: Estimate) -> Estimate:
         estimate = trial
     if size == first.model.size:
         return first
-    # In strongly coloured noise, the likelihood does not miss a tail that the eye would.
-    energy, reach = (
-        energy_of(estimate, extended(estimate)),
-        min(size, first.model.size - size) // 2 + 1,
-    )
-    beside = energy[size - reach : size].sum() + energy[2 * size : 2 * size + reach].sum()
-    return estimate if beside < _TRIMMED[1] * energy[size : 2 * size].sum() else first
+    # The likelihood does not miss a tail in coloured noise, or one that other copies overlap.
+    energy = energy_of(estimate, extended(estimate))
+    chance = 9 * len(estimate.model.baseline) / float(estimate.sums.copies)
+    cut = energy[[size - 1, 2 * size]].max() > _HIGHEST_CUT**2 * energy.max() + chance
+    return first if cut and estimate.gain < 1.15 * first.gain else estimate
 
 
 def centred(estimate: Estimate) -> Estimate:
@@ -136,7 +140,8 @@ def _better(estimate: Estimate, signals: Iterable[Floats]) -> Estimate | None:
         activity = gaps.activity_for(min(size * density, 0.9), size)
         model = replace(estimate.model, signal=signal, activity=activity)
         trial = Ascent(estimate.problem.at(model, Prior.vague(model))).run(passes=20, tolerance=0.3)
-        if trial.merit > bar:
+        sure = estimate.uncertainty < _SURE or size > estimate.model.size
+        if trial.merit > bar and (sure or trial.gain > estimate.gain + LEAST_GAIN):
             best, bar = trial, trial.merit
     return best
 

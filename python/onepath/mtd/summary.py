@@ -78,6 +78,6 @@ def _variety(fit: "Recovery") -> Iterator[tuple[str, str]]:
 
 def _levels(fit: "Recovery", values: float, digits: int) -> str:
     return ", ".join(
-        f"{value:.{digits}g} {fit.options.unit(channel)}".rstrip()
+        f"{value:.{digits}g} {fit.options.unit(channel)}".rstrip() if np.isfinite(value) else "none"
         for channel, value in enumerate(np.reshape(values, -1))
     )

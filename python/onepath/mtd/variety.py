@@ -9,6 +9,7 @@ from scipy import special
 from onepath.mtd.ascent import Ascent
 from onepath.mtd.information import block_scores
 from onepath.mtd.laws import Amplitudes
+from onepath.mtd.leftovers import missed_share
 from onepath.mtd.model import Model
 from onepath.mtd.objective import Estimate
 from onepath.mtd.orders import noises_to_try, with_lowest_order
@@ -52,7 +53,9 @@ def with_amplitudes(estimate: Estimate, halves: Halves | None) -> Estimate:
     if halves is None:
         return _varied(estimate)
     simple = halves.trained(estimate)
-    if not _hinted(simple, replace(simple.model, amplitudes=Amplitudes(0.01)), one_sided=True):
+    # The score test sees a small spread, but not a second population of fainter copies.
+    barely = replace(simple.model, amplitudes=Amplitudes(0.01))
+    if not _hinted(simple, barely, one_sided=True) and missed_share(simple, 0) < 0.02:
         return estimate
     rich = _if_preferred(estimate, simple, _varied(simple), halves)
     return rich if rich.model.amplitudes.variation > _LEAST_VARIATION else estimate

@@ -19,8 +19,8 @@ from scipy import fft, linalg, special
 
 from onepath._arguments import Floats
 from onepath._traces import Trace
-from onepath.mtd import hum
 from onepath.mtd.folds import Folds
+from onepath.mtd.hum import line_frequencies, without_lines
 from onepath.mtd.lags import Lags
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise
@@ -54,14 +54,22 @@ class Verdict:
         return self.tiles < LEAST_TILES and not self.detected
 
 
-def judge(training: Passes, held_out: Channels, model: Model, rng: np.random.Generator) -> Verdict:
-    """Test for copies of the signal of a model that was fitted to `training`."""
+def judge(
+    training: Passes,
+    held_out: Channels,
+    model: Model,
+    rng: np.random.Generator,
+    *,
+    hum: bool = True,
+) -> Verdict:
+    """Test for copies of a model that was fitted to `training`, with any `hum` set aside."""
     order, size = training.memory, model.size
     length = int(np.clip(held_out.samples // 64, max(3 * size, 32), max(32 * size, 2048)))
     unmixing = model.noise.whitener[:, : len(held_out)] * model.noise.sigma[0, 0]
     batches = partial(
         _batches,
         unmixing=unmixing,
+        hum=hum,
         length=length,
         least=max(size, 2 * order + 8),
         order=order,
@@ -143,8 +151,8 @@ def judge_without_hum(traces: Sequence[Trace], lags: Lags) -> Verdict | None:
         if len(tiles) == 0:
             continue
         filled = np.nan_to_num(tiles - np.nanmean(tiles, axis=1, keepdims=True))
-        if len(lines := hum.line_frequencies(filled)):
-            filled, periodic = hum.without_lines(filled, lines), True
+        if len(lines := line_frequencies(filled)):
+            filled, periodic = without_lines(filled, lines), True
         if not periodic:
             return None
         folds += Folds.over([Trace((filled + 0 * tiles).ravel())], lags, 1)
@@ -167,6 +175,7 @@ def _batches(
     recording: Channels,
     *,
     unmixing: Floats,
+    hum: bool,
     length: int,
     least: int,
     order: int,
@@ -179,7 +188,7 @@ def _batches(
         if used.any():
             unmixed = np.tensordot(unmixing, tiles[:, used], 1)
             scores, had_lines = zip(
-                *(_symmetric_scores(each, rng) for each in unmixed), strict=True
+                *(_symmetric_scores(each, hum, rng) for each in unmixed), strict=True
             )
             yield begin, used, np.array([_whitened(each, order) for each in scores]), any(had_lines)
 
@@ -192,7 +201,7 @@ def _tiled(recording: Channels, length: int) -> Iterator[tuple[int, Floats]]:
         yield recording.gap + index * step, padded.reshape(len(chunk), -1, length)
 
 
-def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, bool]:
+def _symmetric_scores(tiles: Floats, hum: bool, rng: np.random.Generator) -> tuple[Floats, bool]:
     """Removes what makes noise lopsided: a steep trend, hum, and a skewed law such as Poisson's."""
     missing = np.isnan(tiles)
     tiles = dithered(tiles, rng)
@@ -201,9 +210,9 @@ def _symmetric_scores(tiles: Floats, rng: np.random.Generator) -> tuple[Floats, 
     trend = ramp * (np.vecdot(tiles, ramp) / np.vecdot(ramp, ramp))[:, None]
     steep = np.vecdot(trend, trend) > np.vecdot(tiles, tiles) / 5
     tiles[steep] -= trend[steep]
-    lines = hum.line_frequencies(tiles)
+    lines = line_frequencies(tiles) if hum else np.empty(0)
     if len(lines):
-        tiles = hum.without_lines(tiles, lines)
+        tiles = without_lines(tiles, lines)
     return normal_scores(np.where(missing, np.nan, tiles)), len(lines) > 0
 
 
