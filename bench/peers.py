@@ -1,5 +1,6 @@
 """Other tools for the same job. Each takes the data and a size, and returns a waveform."""
 
+import contextlib
 import warnings
 
 import numpy as np
@@ -46,18 +47,23 @@ def stumpy_motif(data, size, copies):
 
 
 def alphacsc_atoms(data, size, _):
-    """One atom by convolutional sparse coding, at three strengths of the penalty."""
+    """One atom by convolutional sparse coding, at three strengths of the penalty.
+
+    It takes the first 2¹⁷ samples: noisy data costs it minutes for more.
+    """
     from alphacsc import BatchCDL
 
+    data = data[: 2**17]
     trials = (data - np.median(data))[: len(data) // 8 * 8].reshape(8, 1, -1) / data.std()
-    return [
-        BatchCDL(
-            1, size, reg=reg, n_iter=30, rank1=False, D_init="chunk", random_state=0, verbose=0
-        )
-        .fit(trials)
-        .D_hat_[0, 0]
-        for reg in (0.1, 0.3, 0.6)
-    ]
+    with contextlib.redirect_stdout(None):
+        return [
+            BatchCDL(
+                1, size, reg=reg, n_iter=30, rank1=False, D_init="chunk", random_state=0, verbose=0
+            )
+            .fit(trials)
+            .D_hat_[0, 0]
+            for reg in (0.1, 0.3, 0.6)
+        ]
 
 
 def beat_detectors(rate):

@@ -1,6 +1,7 @@
 """Times onepath and its peers: ``python bench/recordings_speed.py [SECTION ...]``."""
 
 import os
+import time
 from functools import partial
 
 import numpy as np
@@ -111,7 +112,9 @@ def waveforms(_):
         tool(cases.recording(0, length=4096)[1].data, 10, 100)
     row("recording", *tools)
     for name, data, size, copies, error in _contests():
-        results = [timed(tool, data, size, copies) for tool in tools.values()]
+        results = [
+            timed(tool, data, size, copies, clock=time.process_time) for tool in tools.values()
+        ]
         scored = ((np.atleast_2d(found), taken) for found, taken in results)
         row(
             name,

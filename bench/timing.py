@@ -19,10 +19,10 @@ def in_turns(baseline, call, rounds=7):
     return np.min([[seconds(each, 1) for each in calls] for _ in range(rounds)], axis=0)
 
 
-def timed(call, *arguments, **options):
+def timed(call, *arguments, clock=timeit.default_timer, **options):
     """The result, and the seconds taken."""
-    start = timeit.default_timer()
-    return call(*arguments, **options), timeit.default_timer() - start
+    start = clock()
+    return call(*arguments, **options), clock() - start
 
 
 def with_memory(call):
