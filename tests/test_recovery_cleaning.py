@@ -29,6 +29,12 @@ def test_a_nuisance_costs_little(plain, name):
     assert np.isin(clean.locate(data).positions, fit.locate(spoilt).positions).mean() > 0.75
 
 
+def test_hum_at_half_the_sampling_rate(plain):
+    truth, data, clean = plain
+    fit = op.recover(data + 2 * np.cos(np.pi * np.arange(LENGTH) * 1.0001), 10)
+    assert cases.error(fit.signal, truth) < 1.5 * cases.error(clean.signal, truth)
+
+
 def test_drift_and_hum_are_reported_and_leave_the_denoised_trace(plain):
     _, data, clean = plain
     time = np.arange(LENGTH)

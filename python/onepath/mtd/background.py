@@ -42,10 +42,12 @@ class Background:
     def powers(self) -> Floats:
         """The variance of each component."""
         squares = np.abs(self.envelopes) ** 2 @ self.weights / self.weights.sum()
-        return np.asarray(squares / np.where(self.frequencies > 0, 2, 1))
+        return np.asarray(squares / self._sides)
 
     def with_lines(self, frequencies: Floats) -> "Background":
         """With room for these, unless it has them."""
+        # A line this near half the sampling rate cannot be told from its alias.
+        frequencies = np.where(frequencies > 0.5 - 0.05 / self.cell, 0.5, frequencies)
         new = frequencies[
             [not np.isclose(f, self.frequencies, 0.002, 1e-9).any() for f in frequencies]
         ]
@@ -62,7 +64,7 @@ class Background:
         waves = self._waves(np.arange(self.cell))
         real, imaginary = np.stack((waves.real, waves.imag)) @ np.nan_to_num(rows).T
         phases = self._waves(self.cell * (first_cell + np.arange(len(rows))))
-        gains = np.where(self.frequencies > 0, 2, 1)[:, None]
+        gains = self._sides[:, None]
         return np.asarray(gains * (real - 1j * imaginary) * phases.conj() / counts)
 
     def refitted(self, lacking: Values) -> "Background":
@@ -123,6 +125,11 @@ class Background:
             basis += [shapes.real, -shapes.imag][: 1 + int(frequency > 0)]
             coefficients += [ends.real, ends.imag][: 1 + int(frequency > 0)]
         return np.concatenate(basis), np.concatenate(coefficients).T
+
+    @property
+    def _sides(self) -> Floats:
+        """A real line has a mirror image at the negative frequency, unless it is its own."""
+        return np.where(self.frequencies % 0.5 > 0, 2.0, 1.0)
 
     def _waves(self, times: Values) -> Values:
         return np.asarray(np.exp(2j * np.pi * np.outer(self.frequencies, times)))
