@@ -47,23 +47,23 @@ def stumpy_motif(data, size, copies):
 
 
 def alphacsc_atoms(data, size, _):
-    """One atom by convolutional sparse coding, at three strengths of the penalty.
+    """One atom by convolutional sparse coding, at two strengths of the penalty.
 
-    It takes the first 2¹⁷ samples: noisy data costs it minutes for more.
+    It takes the first 2¹⁶ samples: noisy data costs it minutes for more.
     """
     from alphacsc import BatchCDL
 
-    data = data[: 2**17]
+    data = data[: 2**16]
     trials = (data - np.median(data))[: len(data) // 8 * 8].reshape(8, 1, -1) / data.std()
-    with contextlib.redirect_stdout(None):
-        return [
-            BatchCDL(
-                1, size, reg=reg, n_iter=30, rank1=False, D_init="chunk", random_state=0, verbose=0
-            )
-            .fit(trials)
-            .D_hat_[0, 0]
-            for reg in (0.1, 0.3, 0.6)
-        ]
+    atoms = []
+    for reg in (0.3, 0.7):
+        learner = BatchCDL(
+            1, size, reg=reg, n_iter=15, rank1=False, D_init="chunk", random_state=0, verbose=0
+        )
+        learner.raise_on_increase = False  # its objective may rise by rounding
+        with contextlib.redirect_stdout(None):
+            atoms.append(learner.fit(trials).D_hat_[0, 0])
+    return atoms
 
 
 def beat_detectors(rate):

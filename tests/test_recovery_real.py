@@ -48,9 +48,10 @@ def test_ectopic_beats():
     assert record.in_right_class(fit.locate(record.lead)) >= 0.98
 
 
-def test_synaptic_currents():
+@pytest.mark.parametrize("first", [0, 1])
+def test_synaptic_currents_from_even_and_odd_sweeps(first):
     record = physiology.PatchClamp()
-    fit = op.recover(record.sweeps, 400, valid=record.valid)
+    fit = op.recover(record.sweeps[first::2], 400, valid=record.valid)
     assert fit.detected
     assert record.correlation(fit.signal) >= 0.95
     assert record.share_found(fit.locate(record.sweeps, valid=record.valid)) >= 0.9

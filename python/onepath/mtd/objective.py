@@ -67,7 +67,13 @@ class Estimate:
         Copies can stand in for colour that the noise model lacks, but that works upside down too.
         """
         gain = self.gain - (0 if rival is None else rival.gain)
-        return float(self.merit - max(gain - self._odd_gain / _ODD_SHARE, 0))
+        # A large gain has a small odd part by chance alone, so a low share counts twice over.
+        share = min(max(self._odd_gain, 0) / (_ODD_SHARE * max(gain, 1e-9)), 1)
+        return float(self.merit - max(gain, 0) * (1 - share**2))
+
+    def mimics_noise(self, before: "Estimate") -> bool:
+        """Whether a climb has gained by giving up the copies of `before` for the noise's colour."""
+        return self.gain > 2 * before.gain > 0 and self.odd_merit() < before.odd_merit()
 
     @cached_property
     def _odd_gain(self) -> float:

@@ -24,7 +24,8 @@ def with_best_shift(estimate: Estimate, *, passes: int, tolerance: float) -> Est
         for signal in _shifted_signals(estimate, around):
             trial = estimate.problem.at(replace(estimate.model, signal=signal), estimate.prior)
             ascent = Ascent(trial, learn=False)
-            if ascent.reaches(bar, passes=passes, tolerance=tolerance):
+            reached = ascent.reaches(bar, passes=passes, tolerance=tolerance)
+            if reached and not ascent.estimate.mimics_noise(estimate):
                 estimate = ascent.estimate
                 break
         else:

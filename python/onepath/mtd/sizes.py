@@ -84,7 +84,8 @@ def centred(estimate: Estimate) -> Estimate:
     trial = Ascent(trial, learn=False).run(passes=10, tolerance=0.3)
     # The new samples are fitted to other noise, so the two differ by chance.
     chance = 2 * np.sqrt(estimate.prior.freedom) + estimate.rounding
-    return trial if trial.value > estimate.value - chance else estimate
+    holds = trial.value > estimate.value - chance and not trial.mimics_noise(estimate)
+    return trial if holds else estimate
 
 
 def overflow(estimate: Estimate) -> tuple[float, int]:
@@ -115,7 +116,9 @@ def overflow(estimate: Estimate) -> tuple[float, int]:
 
 def has_broad_bumps(passes: Passes, size: int, rng: np.random.Generator) -> bool:
     """Coloured noise can explain a smooth waveform better than too short a window does."""
-    part = passes.over(passes.recording.select([(0, max(_PROBED, 512 * size))])).with_memory(0)
+    part = passes.over(passes.recording.select([(0, max(_PROBED, 512 * size))])).with_memory(
+        0
+    )
     phase = np.linspace(0, np.pi, size + 2)[1:-1]
     faint = part.noise(0).sigma.diagonal()[:, None] / 2
     for shape, sign in product((np.sin(phase), np.sin(2 * phase)), (1, -1)):
@@ -141,7 +144,8 @@ def _better(estimate: Estimate, signals: Iterable[Floats]) -> Estimate | None:
         model = replace(estimate.model, signal=signal, activity=activity)
         trial = Ascent(estimate.problem.at(model, Prior.vague(model))).run(passes=20, tolerance=0.3)
         sure = estimate.uncertainty < _SURE or size > estimate.model.size
-        if trial.merit > bar and (sure or trial.gain > estimate.gain + LEAST_GAIN):
+        gains = trial.merit > bar and (sure or trial.gain > estimate.gain + LEAST_GAIN)
+        if gains and not trial.mimics_noise(estimate):
             best, bar = trial, trial.merit
     return best
 

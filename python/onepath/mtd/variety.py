@@ -143,7 +143,9 @@ def _varied(estimate: Estimate) -> Estimate:
 
 def _if_preferred(estimate: Estimate, simple: Estimate, rich: Estimate, halves: Halves) -> Estimate:
     """`simple` and `rich` were fitted to the training half."""
-    if halves.gain(simple.model, rich.model) < _LEAST_GAIN + simple.rounding:
+    if halves.gain(simple.model, rich.model) < _LEAST_GAIN + simple.rounding or rich.mimics_noise(
+        simple
+    ):
         return estimate
     return climbed(estimate, rich.model)
 
