@@ -9,6 +9,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 # No version here: Eigen's package file rejects either 5.x or 3.4.0, whichever way one is written.
 find_package(Eigen3 REQUIRED CONFIG PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
@@ -31,4 +32,16 @@ endif()
 if(ONEPATH_TESTS)
   enable_testing()
   add_subdirectory(cpp/tests)
+endif()
+
+# A wheel holds the extension alone.
+if(NOT ONEPATH_PYTHON)
+  include(CMakePackageConfigHelpers)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/onepath)
+  install(TARGETS onepath EXPORT onepath)
+  install(DIRECTORY cpp/include/onepath TYPE INCLUDE)
+  install(EXPORT onepath NAMESPACE onepath:: FILE onepathTargets.cmake DESTINATION ${package_folder})
+  write_basic_package_version_file(onepathConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES cpp/onepathConfig.cmake ${PROJECT_BINARY_DIR}/onepathConfigVersion.cmake
+    DESTINATION ${package_folder})
 endif()

@@ -3,8 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := CMakeLists.txt pyproject.toml $(shell find cpp python -type f -not -name '*.pyc')
 CPP := $(filter %.cpp %.hpp,$(SOURCES)) $(wildcard bench/*.cpp)
+PREFIXES = $$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+BUILD = --parallel $$(getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test lint format test-cpp bench
+.PHONY: demo test lint format test-cpp test-arm examples wheel bench
 
 demo: .venv/onepath
 	$(BIN)/onepath demo
@@ -23,13 +25,35 @@ format: .venv/tools
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(CPP)
 
-# Needs doctest (Debian: doctest-dev). Builds the bindings too, to hold them to the same warnings.
+# Needs doctest (Debian: doctest-dev).
 test-cpp: .venv/tools
-	$(BIN)/cmake -S . -B build/cpp -DONEPATH_TESTS=ON -DONEPATH_PYTHON=ON -DONEPATH_WERROR=ON \
-	  -DPython_EXECUTABLE=$(abspath $(BIN)/python) \
-	  -DCMAKE_PREFIX_PATH="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
-	$(BIN)/cmake --build build/cpp --parallel $$(getconf _NPROCESSORS_ONLN)
+	$(BIN)/cmake -S . -B build/cpp -DONEPATH_TESTS=ON -DONEPATH_WERROR=ON -DCMAKE_PREFIX_PATH="$(PREFIXES)"
+	$(BIN)/cmake --build build/cpp $(BUILD)
 	$(BIN)/ctest --test-dir build/cpp --output-on-failure
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user too.
+test-arm: .venv/tools
+	$(BIN)/cmake -S . -B build/arm -DONEPATH_TESTS=ON -DONEPATH_WERROR=ON -DCMAKE_PREFIX_PATH="$(PREFIXES)" \
+	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
+	  -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-L;/usr/aarch64-linux-gnu"
+	$(BIN)/cmake --build build/arm $(BUILD)
+	$(BIN)/ctest --test-dir build/arm --output-on-failure
+
+# An outside project, with other flags than the library's, against the installed copy.
+examples: test-cpp
+	$(BIN)/cmake --install build/cpp --prefix build/installed
+	$(BIN)/cmake -S cpp/examples -B build/examples -DCMAKE_PREFIX_PATH=$(abspath build/installed) \
+	  -DCMAKE_CXX_FLAGS="-O1 -march=native -ffp-contract=off -Wall -Wextra -Werror"
+	$(BIN)/cmake --build build/examples $(BUILD)
+
+# The sdist, a manylinux wheel made from it, and the demo from that wheel in a new environment.
+wheel: .venv/tools
+	rm -rf dist build/wheel
+	SKBUILD_CMAKE_DEFINE=ONEPATH_WERROR=ON $(BIN)/python -m build --outdir build/wheel
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist
+	folder=$$(mktemp -d) && $(PYTHON) -m venv $$folder && $$folder/bin/pip install --quiet dist/*.whl && \
+	  (cd $$folder && bin/onepath demo) && rm -r $$folder
 
 # The OpenBLAS variables would slow the baselines.
 bench: .venv/onepath
@@ -38,6 +62,7 @@ bench: .venv/onepath
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/$${job}_speed.py && \
 	  $(BIN)/python bench/$${job}_accuracy.py || exit; \
 	done
+	$(BIN)/python bench/large.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -24,8 +24,10 @@ add_library(onepath STATIC
   mtd/simulate.cpp)
 add_library(onepath::onepath ALIAS onepath)
 onepath_configure(onepath)
-target_include_directories(onepath PUBLIC ${PROJECT_SOURCE_DIR}/cpp/include PRIVATE .)
-target_link_libraries(onepath PRIVATE Threads::Threads Eigen3::Eigen)
+target_include_directories(onepath PRIVATE . PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(onepath PRIVATE Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 # The kernels are compiled once per instruction set, each into a namespace of its own.
 function(onepath_add_kernels isa)

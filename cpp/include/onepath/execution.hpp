@@ -11,7 +11,7 @@ struct Execution {
   /// Results have the same bits for any number of threads.
   int threads = 1;
   /// Called on the calling thread about every 50 ms. It may throw to abandon the call.
-  std::function<void()> poll;
+  std::function<void()> poll = {};
 };
 
 /// The instruction sets that this build and this processor share, narrowest first.
