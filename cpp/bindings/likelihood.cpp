@@ -40,10 +40,12 @@ void bind_likelihood(py::module_& module) {
   module.def(
       "posterior_sums",
       [](const std::vector<Recording>& channels, const ModelFields& fields, int memory, int margin,
-         std::int64_t blocks, bool verify, int threads) {
+         std::int64_t blocks, bool verify, std::int64_t begin, std::int64_t positions,
+         int threads) {
         const Model model = model_of(fields);
         auto sums = without_gil(threads, [&](const Execution& execution) {
-          return posterior_sums(channels, model, {memory, margin, blocks, verify}, execution);
+          return posterior_sums(channels, model, {memory, margin, blocks, verify, begin, positions},
+                                execution);
         });
         const py::ssize_t count = std::ssize(channels), classes = std::ssize(model.shares);
         const py::ssize_t order = std::ssize(model.autoregression) / (count * count);
@@ -58,7 +60,13 @@ void bind_likelihood(py::module_& module) {
             adopt(std::move(sums.cross), {blocks, (order + 1) * count + 2, classes * reach}));
       },
       "channels"_a, "model"_a, py::kw_only(), "memory"_a = 0, "margin"_a = 0, "blocks"_a = 1,
-      "verify"_a = true, "threads"_a = 1);
+      "verify"_a = true, "begin"_a = 0, "count"_a = -1, "threads"_a = 1);
+
+  module.def("pass_halo", [](const std::vector<Recording>& channels, const ModelFields& fields,
+                             int memory, int margin) {
+    return pass_halo(channels, model_of(fields),
+                     {.memory = memory, .margin = margin, .verify = false});
+  });
 
   module.def(
       "marginals",

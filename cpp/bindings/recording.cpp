@@ -1,5 +1,6 @@
 #include "onepath/recording.hpp"
 
+#include <cstring>
 #include <map>
 #include <optional>
 
@@ -43,6 +44,30 @@ void add_traces(const py::array& samples, const std::optional<py::array>& valid,
   }
 }
 
+/// A 1-D view from onepath._stored, which must outlive the trace.
+Trace stored_trace(py::handle view, const std::optional<py::array>& valid) {
+  const auto dtype = view.attr("dtype").cast<py::dtype>();
+  Trace trace{nullptr, static_cast<std::int64_t>(py::len(view)), dtype.itemsize(),
+              sample_type(dtype), !dtype.attr("isnative").cast<bool>()};
+  if (valid) {
+    if (valid->dtype().kind() != 'b' || valid->ndim() != 1 || valid->size() != trace.length)
+      throw py::value_error("a mask must be boolean and have the shape of its samples");
+    trace.valid = static_cast<const std::uint8_t*>(valid->data());
+    trace.valid_stride = valid->strides(0);
+  }
+  trace.load = [view, stride = trace.stride](std::int64_t begin, std::int64_t count, void* out) {
+    const py::gil_scoped_acquire gil;
+    for (std::int64_t done = 0; done < count;) {
+      const auto run = view.attr("run")(begin + done, count - done).cast<py::array>();
+      if (run.size() < 1 || run.size() > count - done || run.itemsize() != stride)
+        throw py::value_error("the array has changed while it was being read");
+      std::memcpy(static_cast<char*>(out) + done * stride, run.data(), run.nbytes());
+      done += run.size();
+    }
+  };
+  return trace;
+}
+
 /// `layout` has each trace's lead and origin. `correction` has the arrays of a Correction, which
 /// are viewed and so must need no conversion.
 Recording recording_of(const py::tuple& pairs, std::int64_t gap, double offset, double scale,
@@ -50,8 +75,12 @@ Recording recording_of(const py::tuple& pairs, std::int64_t gap, double offset, 
                        const std::optional<py::tuple>& correction) {
   std::vector<Trace> traces;
   for (const py::handle pair : pairs) {
-    const auto [samples, valid] = pair.cast<std::pair<py::array, std::optional<py::array>>>();
-    add_traces(samples, valid, traces);
+    const auto [samples, valid] = pair.cast<std::pair<py::object, std::optional<py::array>>>();
+    if (py::isinstance<py::array>(samples)) {
+      add_traces(samples.cast<py::array>(), valid, traces);
+    } else {
+      traces.push_back(stored_trace(samples, valid));
+    }
   }
   for (py::ssize_t i = 0; layout && i < std::ssize(traces); ++i) {
     traces[i].lead = layout->at(i, 0);

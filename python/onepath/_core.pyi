@@ -20,7 +20,7 @@ def supported_instruction_sets() -> list[str]: ...
 class Recording:
     def __init__(
         self,
-        traces: tuple[tuple[NDArray[Any], NDArray[np.bool_] | None], ...],
+        traces: tuple[tuple[Any, NDArray[np.bool_] | None], ...],
         gap: int = 0,
         offset: float = 0.0,
         scale: float = 1.0,
@@ -57,7 +57,13 @@ def innovations(
     pixels: NDArray[np.float32], whitener: _Floats, baseline: float, /
 ) -> NDArray[np.float32]: ...
 def lagged_products(
-    channels: Sequence[Recording], memory: int, blocks: int, block_length: int, threads: int, /
+    channels: Sequence[Recording],
+    memory: int,
+    blocks: int,
+    block_length: int,
+    begin: int,
+    threads: int,
+    /,
 ) -> _Floats: ...
 def triple_lags(size: _Pair, /) -> _Integers: ...
 def lagged_sums(
@@ -78,8 +84,11 @@ def posterior_sums(
     margin: int = 0,
     blocks: int = 1,
     verify: bool = True,
+    begin: int = 0,
+    count: int = -1,
     threads: int = 1,
 ) -> tuple[int, *tuple[_Floats, ...]]: ...
+def pass_halo(channels: Sequence[Recording], model: _Model, memory: int, margin: int, /) -> int: ...
 def marginals(
     channels: Sequence[Recording],
     model: _Model,

@@ -1,26 +1,39 @@
 """Views of the user's traces and images, in the form that the core reads."""
 
 import mmap
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from onepath._arguments import Floats, maybe_masked, real_array
+from onepath._arguments import Floats, Path, maybe_masked, real_array
+from onepath._stored import Stored, is_stored, loaded
 
-Data: TypeAlias = ArrayLike | Sequence[ArrayLike]
+Data: TypeAlias = ArrayLike | Path | Sequence[ArrayLike | Path]
 _RUN = 128
 
 
 class Trace(NamedTuple):
     """A view of the user's samples, and of the mask of those that may be used."""
 
-    samples: NDArray[Any]
+    samples: Any  #: an array, or a ``Stored`` view
     valid: NDArray[np.bool_] | None = None
 
     def cut(self, begin: int, end: int | None) -> "Trace":
         return Trace(self.samples[begin:end], None if self.valid is None else self.valid[begin:end])
+
+    @property
+    def is_stored(self) -> bool:
+        return isinstance(self.samples, Stored)
+
+    @property
+    def is_remote(self) -> bool:
+        return self.is_stored and self.samples.is_remote
+
+    def in_memory(self) -> "Trace":
+        return Trace(np.asarray(self.samples), self.valid)
 
     def as_floats(self) -> Floats:
         """A copy, with NaN where the mask rules a sample out."""
@@ -29,7 +42,7 @@ class Trace(NamedTuple):
     def release(self) -> None:
         """Let the system take back the pages of a read-only memory map, until the next read."""
         owner = self.samples
-        while isinstance(owner.base, np.ndarray):
+        while isinstance(getattr(owner, "base", None), np.ndarray):
             owner = owner.base
         if isinstance(owner, np.memmap) and owner.mode == "r" and isinstance(owner.base, mmap.mmap):
             owner.base.madvise(mmap.MADV_DONTNEED)
@@ -37,12 +50,25 @@ class Trace(NamedTuple):
     def thinned(self, step: int) -> NDArray[Any]:
         """The usable samples of every `step`-th short run, or row of an image."""
 
-        def runs(array: NDArray[Any]) -> NDArray[Any]:
-            if array.ndim == 1 and step > 1 and len(array) >= _RUN:
-                array = array[: len(array) // _RUN * _RUN].reshape(-1, _RUN)
-            return array[::step].ravel()
+        def runs(array: Any) -> NDArray[Any]:
+            if array.ndim > 1 or step == 1 or len(array) < _RUN:
+                return np.ravel(np.asarray(array[::step]))
+            if isinstance(array, Stored):
+                begins = range(0, len(array) - _RUN + 1, step * _RUN)
+                return np.concatenate(loaded([array[begin : begin + _RUN] for begin in begins]))
+            return np.ravel(array[: len(array) // _RUN * _RUN].reshape(-1, _RUN)[::step])
 
         return runs(self.samples) if self.valid is None else runs(self.samples)[runs(self.valid)]
+
+
+def opened(data: Any, ndim: int = 1) -> Any:
+    """With files as lists of their recordings, and arrays that are not in memory as views."""
+    members = data if isinstance(data, list | tuple) else [data]
+    if not members or not isinstance(members[0], str | os.PathLike):
+        return Stored.of(data) if is_stored(data) else data
+    from onepath.io.recordings import recordings_in
+
+    return [recording for path in members for recording in recordings_in(path, ndim)]
 
 
 def is_list_of(data: Any, ndim: int) -> bool:
@@ -51,6 +77,7 @@ def is_list_of(data: Any, ndim: int) -> bool:
 
 def listed(data: Any, ndim: int = 1) -> list[Any]:
     """The members of a list of arrays or of a stack of images, or a list of the one array."""
+    data = opened(data, ndim)
     if isinstance(data, list | tuple):
         several = is_list_of(data, ndim)
     else:
@@ -64,8 +91,15 @@ def listed(data: Any, ndim: int = 1) -> list[Any]:
 
 
 def trace_of(values: ArrayLike, valid: ArrayLike | None = None, ndim: int = 1) -> Trace:
-    values = maybe_masked("the data", values)
-    samples = real_array("the data", values)
+    if is_stored(values):
+        samples: Any = Stored.of(values)
+        if real_array("the data", np.empty(0, samples.dtype)).dtype != samples.dtype:
+            raise TypeError(
+                f"an array that is not in memory must have at most 64 bits, not {samples.dtype}"
+            )
+    else:
+        values = maybe_masked("the data", values)
+        samples = real_array("the data", values)
     if samples.ndim != ndim:
         advice = (
             "; pass one column, list(data) if each row is a recording, "

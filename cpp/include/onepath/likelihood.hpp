@@ -61,6 +61,9 @@ struct PassOptions {
   /// until neighbouring segments agree, and the pass throws where they never do or where a score
   /// passes 2⁴⁸ bits. If false, as suits the steps of a fit, it goes on with what it has.
   bool verify = true;
+  /// If `count` is not negative, one block sums over that many positions from `begin` on. Sums over
+  /// adjacent ranges add, provided that each recording reaches `pass_halo` beyond its range.
+  std::int64_t begin = 0, count = -1;
 };
 
 /// Expectations under the posterior. γ[t] is the probability that a copy starts at t, γ[k, t] that
@@ -94,6 +97,9 @@ double log_likelihood(Channels channels, const Model& model, const Execution& ex
 
 PosteriorSums posterior_sums(Channels channels, const Model& model, const PassOptions& options = {},
                              const Execution& execution = {});
+
+/// How far beyond its range a pass reads, unless it is to `verify`.
+std::int64_t pass_halo(Channels channels, const Model& model, const PassOptions& options);
 
 /// For t = begin … begin + count − 1.
 Marginals marginals(Channels channels, const Model& model, std::int64_t begin, std::int64_t count,

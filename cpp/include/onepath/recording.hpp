@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -22,6 +23,9 @@ struct Trace {
   std::int64_t valid_stride = 1;
   std::int64_t lead = 0;    ///< missing samples before it, beyond the recording's gap
   std::int64_t origin = 0;  ///< where its first sample lies on the axis of a Correction
+  /// For samples that are not in memory, in place of `data`: copies `count` of them from `begin` on
+  /// to `out`, `stride` apart. It may be called from several threads at once.
+  std::function<void(std::int64_t begin, std::int64_t count, void* out)> load = {};
 
   static Trace of(std::span<const double> samples);
   static Trace of(std::span<const float> samples);

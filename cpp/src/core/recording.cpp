@@ -38,7 +38,9 @@ Recording::Recording(std::vector<Trace> traces, std::int64_t gap, Units units,
           "a correction needs whole rows in its basis, and a replacement for each place");
   const std::int64_t rank = std::ssize(correction.basis) / correction.cell;
   for (const Trace& trace : traces_) {
-    require(trace.length == 0 || (trace.length > 0 && trace.data), "a trace has no samples");
+    require(
+        trace.length == 0 || (trace.length > 0 && (trace.data || (trace.load && trace.stride > 0))),
+        "a trace has no samples");
     require(trace.lead >= 0 && trace.origin >= 0, "a trace's lead and origin must not be negative");
     require(divide_up(trace.origin + trace.length, correction.cell) * rank <=
                 std::ssize(correction.coefficients),
@@ -96,8 +98,11 @@ bool Recording::read(std::int64_t begin, std::span<Real> out, double centre, dou
     if (from >= to) continue;
     skip_to(from);
     const std::int64_t skipped = from - starts_[i];
+    std::vector<unsigned char> loaded(trace.load ? (to - from) * trace.stride : 0);
+    if (trace.load) trace.load(skipped, to - from, loaded.data());
     const kernels::StoredSamples samples{
-        .data = static_cast<const unsigned char*>(trace.data) + skipped * trace.stride,
+        .data = trace.load ? loaded.data()
+                           : static_cast<const unsigned char*>(trace.data) + skipped * trace.stride,
         .count = to - from,
         .stride = trace.stride,
         .type = trace.type,
@@ -121,7 +126,7 @@ std::span<const unsigned char> Recording::storage(std::int64_t begin, std::int64
   if (i < 0) return {};
   const Trace& trace = traces_[i];
   const std::int64_t skipped = begin - starts_[i];
-  if (skipped >= trace.length || trace.stride <= 0 || trace.stride > 16) return {};
+  if (trace.load || skipped >= trace.length || trace.stride <= 0 || trace.stride > 16) return {};
   const auto bytes = (std::min(count, trace.length - skipped) - 1) * trace.stride + 1;
   return {static_cast<const unsigned char*>(trace.data) + skipped * trace.stride,
           static_cast<std::size_t>(std::max<std::int64_t>(bytes, 0))};

@@ -44,7 +44,8 @@ void add_lagged_run(const double* samples, std::int64_t pitch, int channels, std
 }  // namespace
 
 std::vector<double> lagged_products(Channels channels, int memory, std::int64_t blocks,
-                                    std::int64_t block_length, const Execution& execution) {
+                                    std::int64_t block_length, std::int64_t first,
+                                    const Execution& execution) {
   require(memory >= 0 && memory <= max_noise_order, "memory must lie between 0 and 32");
   require(blocks >= 1 && block_length >= 1, "blocks and their length must be positive");
   constexpr std::int64_t chunk = 1 << 13;
@@ -60,7 +61,8 @@ std::vector<double> lagged_products(Channels channels, int memory, std::int64_t 
         bool any_missing = false;
         for (int c = 0; c < count; ++c) {
           const auto own = all.subspan(c * pitch, pitch);
-          if (!channels[c].read(task / chunks * block_length + within - memory, own)) continue;
+          if (!channels[c].read(first + task / chunks * block_length + within - memory, own))
+            continue;
           any_missing = true;
           for (std::int64_t t = 0; c > 0 && t < pitch; ++t) z[t] += 0 * own[t];
         }

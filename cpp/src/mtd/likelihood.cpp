@@ -15,9 +15,11 @@ struct BlockSums {
   std::vector<double> rows;
 };
 
-/// Cuts `count` positions from `begin` on into blocks of whole segments, and sums each block.
+/// Cuts `count` positions from `begin` on into blocks of whole segments, and sums each block. The
+/// last may run past the end, or if `within` stop short of it.
 BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64_t count,
-                     std::int64_t blocks, Marginals* marginals, const Execution& execution) {
+                     std::int64_t blocks, Marginals* marginals, const Execution& execution,
+                     bool within = false) {
   // Longer segments waste less on halos; shorter ones keep a batch in the second-level cache.
   const std::int64_t target = std::clamp<std::int64_t>(
       8 * runner.halo(), 1024, std::max<std::int64_t>(2 * runner.halo(), 1 << 16));
@@ -26,7 +28,10 @@ BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64
     per_block =
         round_up(per_block, per_block > batch_segments / 2 ? 2 * batch_segments : batch_segments);
   }
-  const std::int64_t segments = blocks * per_block, length = divide_up(count, segments);
+  if (within && count < per_block * runner.halo())
+    per_block = std::max<std::int64_t>(count / (runner.halo() + 1), 1);
+  const std::int64_t segments = blocks * per_block;
+  const std::int64_t length = within ? count / segments : divide_up(count, segments);
   const std::int64_t width = runner.layout().width;
 
   BlockSums sums{per_block * length, std::vector<double>(blocks * width)};
@@ -53,7 +58,23 @@ BlockSums sum_blocks(const SegmentRunner& runner, std::int64_t begin, std::int64
   return sums;
 }
 
+BlockSums sum_range(const SegmentRunner& runner, std::int64_t begin, std::int64_t count,
+                    const Execution& execution) {
+  BlockSums total{0, std::vector<double>(runner.layout().width)};
+  while (total.block_length < count) {
+    const BlockSums part = sum_blocks(runner, begin + total.block_length,
+                                      count - total.block_length, 1, {}, execution, true);
+    add_to(total.rows.data(), part.rows);
+    total.block_length += part.block_length;
+  }
+  return total;
+}
+
 }  // namespace
+
+std::int64_t pass_halo(Channels channels, const Model& model, const PassOptions& options) {
+  return SegmentRunner(channels, model, options, true).reach();
+}
 
 double log_likelihood(Channels channels, const Model& model, const Execution& execution) {
   const SegmentRunner runner(channels, model, {}, false);
@@ -65,7 +86,10 @@ PosteriorSums posterior_sums(Channels channels, const Model& model, const PassOp
   const SegmentRunner runner(channels, model, options, true);
   require(options.blocks >= 1 && options.blocks <= channels.length(),
           "blocks must lie between 1 and the recording's length");
-  const BlockSums sums = sum_blocks(runner, 0, channels.length(), options.blocks, {}, execution);
+  require(options.count < 0 || options.blocks == 1, "a range is summed as one block");
+  const BlockSums sums =
+      options.count < 0 ? sum_blocks(runner, 0, channels.length(), options.blocks, {}, execution)
+                        : sum_range(runner, options.begin, options.count, execution);
   const RowLayout& layout = runner.layout();
   const auto columns = [&](std::int64_t begin, std::int64_t end) {
     std::vector<double> field;

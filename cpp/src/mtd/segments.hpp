@@ -40,6 +40,8 @@ class SegmentRunner {
 
   const RowLayout& layout() const { return layout_; }
   std::int64_t halo() const { return halo_; }
+  /// Of the samples that bear on a segment, beyond its ends.
+  std::int64_t reach() const { return halo_ + size_ + order_ + memory_ + margin_; }
 
   std::vector<double> run(const Batch& batch, SegmentBuffers& buffers) const;
 

@@ -95,6 +95,11 @@ _READING_TRACES = ("column", "as_sweeps", "dtype", "channels", "units", "exclude
 )
 @click.option("--events", type=common.FILE, help="Save the copies of a waveform as .csv.")
 @click.option("--denoised", type=common.FILE, help="Save the clean sweeps as .npy, .npz or .csv.")
+@click.option(
+    "--checkpoint",
+    type=common.FILE,
+    help="Keep a long fit's progress in this .npz file, and resume from it.",
+)
 @common.plot_option
 @common.json_option
 @common.seed_option
@@ -141,7 +146,8 @@ def recover(
     common.check_output(plot, common.PICTURES, inputs)
     common.check_output(events, (".csv",), inputs)
     common.check_output(denoised, (".npy", ".npz", ".csv"), inputs)
-    common.check_distinct([*outputs, *positions, plot, events, denoised])
+    common.check_output(options["checkpoint"], (".npz",), inputs)
+    common.check_distinct([options["checkpoint"], *outputs, *positions, plot, events, denoised])
 
     if image:
         from onepath.cli.recover_images import read_micrographs

@@ -1,7 +1,7 @@
 """Saved results: an ``.npz`` with one entry per array, and the other fields as JSON."""
 
+import dataclasses
 import json
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from onepath._arguments import Path
 from onepath.io.arrays import read_npz
 from onepath.io.writing import replacing
 from onepath.mixing.result import BetaMixing
+from onepath.mtd.checkpoints import Checkpoint
 from onepath.mtd.options import Options
 from onepath.mtd.patch_moments import Moments
 from onepath.mtd.result import Recovery
@@ -19,6 +20,7 @@ FORMAT_VERSION = 1
 _KINDS: dict[str, type[Any]] = {
     "autocorrelations": Autocorrelations,
     "beta": BetaMixing,
+    "checkpoint": Checkpoint,
     "moments": Moments,
     "recovery": Recovery,
 }
@@ -26,11 +28,17 @@ _KINDS: dict[str, type[Any]] = {
 
 def save(result: Any, path: Path) -> None:
     kind = next(name for name, kind in _KINDS.items() if isinstance(result, kind))
-    fields = asdict(result)
+    fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
     arrays: dict[str, Any] = {k: v for k, v in fields.items() if isinstance(v, np.ndarray)}
     others = {k: v for k, v in fields.items() if k not in arrays}
     with replacing(path) as file:
-        np.savez(file, format_version=FORMAT_VERSION, kind=kind, json=json.dumps(others), **arrays)
+        np.savez(
+            file,
+            format_version=FORMAT_VERSION,
+            kind=kind,
+            json=json.dumps(others, default=vars),
+            **arrays,
+        )
 
 
 def load(path: Path) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from onepath._arguments import Path, positive_number
@@ -160,5 +161,5 @@ def _parted(signals: Signals) -> Signals:
         return signals
     if len(set(map(spelling, signals.units or ()))) > 1:
         raise ValueError("columns of different units cannot be sweeps; choose some with --column")
-    sweeps = [trace for sweep in signals.sweeps for trace in sweep.T]
+    sweeps = [trace for sweep in signals.sweeps for trace in np.transpose(sweep)]
     return Signals(sweeps, signals.rate, signals.units and signals.units[:1], ("",))

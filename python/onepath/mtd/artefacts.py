@@ -1,12 +1,14 @@
 """Samples that are not what they seem: rare excursions, dropouts, and clipped ones."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, special
 
 from onepath._arguments import Floats, Integers
+from onepath.mtd.distribution import over_axis
 from onepath.mtd.recording import Channels, Recording
 
 #: An artefact lies this many times further out than the noise, and than any kind of copy.
@@ -44,9 +46,19 @@ class Cells:
 
     @classmethod
     def of(cls, recording: Recording, length: int, threads: int) -> "Cells":
-        counts, lows, highs, sums = recording.core.cell_ranges(length, threads).T
+        counts, lows, highs, sums = cell_ranges(recording, length, threads).T
         means = np.where(counts > 0, np.clip(sums / np.maximum(counts, 1), lows, highs), 0)
         return cls(length, counts, lows / 2, highs / 2, means / 2)
+
+
+def cell_ranges(recording: Recording, length: int, threads: int) -> Floats:
+    channels = Channels([recording])
+    scan = partial(_cell_ranges, length, 1 if channels.is_remote else threads)
+    return np.concatenate(over_axis(channels, scan, unit=length))
+
+
+def _cell_ranges(length: int, threads: int, channels: Channels, *_: int) -> Floats:
+    return channels[0].core.cell_ranges(length, threads)
 
 
 def find_artefacts(

@@ -1,10 +1,12 @@
 """The moments that ``recover`` takes from data itself."""
 
 import warnings
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from onepath._arguments import Floats
+from onepath._arguments import Floats, Size
 from onepath._traces import Trace
 from onepath.mtd.encoding import patches
 from onepath.mtd.images.recovery import units_of
@@ -15,28 +17,42 @@ from onepath.mtd.patch_moments import moments
 from onepath.mtd.shift_moments import Autocorrelations, autocorrelations
 from onepath.mtd.tensors import MomentSource
 
+_PIECE = 1 << 22
+
 
 def moments_of(traces: list[Trace], options: Options, threads: int) -> MomentSource:
     if options.method == "moments" and len(options.shape) == 2:
         return _cleaned_autocorrelations(traces, units_of(traces, options, threads), threads)
-    arrays = [
-        np.ma.MaskedArray(samples, ~valid) if valid is not None else samples
-        for samples, valid in traces
-    ]
     size, shifts = options.shape, _level_shifts(traces) if options.baseline is None else None
-    # Each copy is made when it is needed.
-    levelled = iter(arrays) if shifts is None else map(np.subtract, arrays, shifts)
+    if options.method == "moments" and shifts is None:
+        masks: Any = [trace.valid for trace in traces]
+        return autocorrelations([t.samples for t in traces], size, valid=masks, threads=threads)
+    by_trace = (
+        _levelled(trace, size, 0 if shifts is None else shifts[i]) for i, trace in enumerate(traces)
+    )
     if options.method == "patch-moments":
-        blocks = (
-            patches(array, size) for array in levelled if min(np.divide(array.shape, size)) >= 1
+        arrays = (
+            array for each in by_trace for array in each if min(np.divide(array.shape, size)) >= 1
         )
-        return moments(blocks, options.order, threads=threads)
-    if shifts is None:
-        return autocorrelations(arrays, size, threads=threads)
+        return moments((patches(array, size) for array in arrays), options.order, threads=threads)
     found = autocorrelations(iter(()), size)
-    for array in levelled:
-        found.update(array, threads=threads)
+    for pieces in by_trace:
+        found.update(pieces, threads=threads)
     return found
+
+
+def _levelled(trace: Trace, size: Size, shift: float) -> Iterator[Any]:
+    """In pieces of whole patches. Each copy is made when it is needed."""
+    row = max(trace.samples.size // max(len(trace.samples), 1), 1)
+    step = (
+        (_PIECE // (row * size[0]) + 1) * size[0]
+        if shift or trace.is_stored
+        else len(trace.samples) + 1
+    )
+    for begin in range(0, len(trace.samples), step):
+        samples, valid = trace.cut(begin, begin + step).in_memory()
+        samples = samples - shift if shift else samples
+        yield samples if valid is None else np.ma.MaskedArray(samples, ~valid)
 
 
 def _level_shifts(traces: list[Trace]) -> Floats | None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from onepath import _core
-from onepath._arguments import Floats
+from onepath._arguments import Floats, Size
+from onepath._stored import mapped
 from onepath._traces import Trace
-from onepath.mtd.lags import Averages, Lags
+from onepath.mtd.lags import Averages, Lags, lags_of
 from onepath.mtd.recording import NOT_FINITE, typical_units
 
 _MOST_FOLDS = 64
@@ -58,6 +60,8 @@ class Folds:
             return cls.empty(lags)
         own_level, scale = typical_units(traces, threads, near)
         level = own_level if level is None else level
+        if any(trace.is_stored for trace in traces):
+            return cls._over_stored(traces, lags, threads, level)
         scale += abs(level - own_level)
         gap = lags.size[0] - 1 if len(traces) > 1 else 0
         recording = _core.Recording(tuple(traces), gap, level, scale)
@@ -68,6 +72,26 @@ class Folds:
         with np.errstate(over="ignore", invalid="ignore"):
             sums *= np.repeat(scale ** np.arange(1, 4), (1, lags.pair_count, lags.triple_count))
         return cls.of(lags, level, sums, counts)
+
+    @classmethod
+    def _over_stored(
+        cls, traces: Sequence[Trace], lags: Lags, threads: int, level: float
+    ) -> "Folds":
+        cuts = [
+            (trace, at)
+            for trace in traces
+            for at in (
+                trace.samples.pieces() if trace.is_stored else [slice(0, len(trace.samples))]
+            )
+        ]
+        most, tasks = -(-most_folds(lags) // len(cuts)), []
+        for trace, at in cuts:
+            piece = trace.cut(at.start, at.stop + lags.size[0] - 1)
+            options = (lags.size, 1 if trace.is_remote else threads, most, level)
+            tasks.append(
+                (partial(_table_of, *options, at.stop - at.start, piece.valid), [piece.samples])
+            )
+        return sum((cls(lags, table) for table in mapped(tasks)), cls.empty(lags))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -92,7 +116,8 @@ class Folds:
 
     def pooled(self) -> Averages:
         """The central moments of all the data."""
-        return self.mean_of(self.averages.about(self._mean())).central()
+        whole = self.joined()
+        return whole.mean_of(whole.averages).central()
 
     def cumulants(self) -> Averages:
         """The same, but about each fold's own mean, so that a drifting baseline matters less."""
@@ -127,3 +152,15 @@ class Folds:
 
     def _mean(self) -> float:
         return float(self.averages.mean[:, 0] @ self.counts[:, 0] / max(self.samples, 1))
+
+
+def _table_of(
+    size: Size, threads: int, most: int, level: float, rows: int, valid: Any, samples: Any
+) -> Floats:
+    """The products that begin in the first `rows`: those of all, less those of the rest alone."""
+    lags, piece = lags_of(size), Trace(samples, valid)
+    table = Folds.over([piece], lags, threads, most=most, level=level).table
+    if len(table):
+        rest = Folds.over([piece.cut(rows, None)], lags, threads, most=1, level=level)
+        table[-1, 1:] -= rest.table[:, 1:].sum(axis=0)
+    return table

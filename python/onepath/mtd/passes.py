@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onepath import _core
 from onepath._arguments import Floats
+from onepath.mtd.checkpoints import LEAST_LENGTH, Journal, digest
+from onepath.mtd.distribution import by_blocks
 from onepath.mtd.model import Model
 from onepath.mtd.noise import Noise, recentred
 from onepath.mtd.recording import Channels
@@ -57,6 +60,7 @@ class Passes:
     memory: int
     threads: int
     on_pass: Callable[[], None] = lambda: None
+    journal: Journal | None = None
     #: Lagged products by (memory, blocks, block length). They do not depend on the model.
     known_products: dict[tuple[int, int, int], Floats] = field(default_factory=dict)
 
@@ -89,7 +93,7 @@ class Passes:
     @cached_property
     def log_likelihood_of_noise(self) -> float:
         """The most that a model with no copies reaches."""
-        constant = len(self.recording) * np.log(2 * np.pi * np.e) / 2
+        constant = len(self.recording) * (np.log(2 * np.pi) + 1) / 2
         return float(-self.observed * (self.noise(self.memory).log_volume + constant))
 
     @property
@@ -100,15 +104,12 @@ class Passes:
     def expect(self, model: Model, *, margin: int = 0, blocks: int | None = None) -> Sums:
         """The E-step. `margin` widens ``Sums.window`` to each side of the copy."""
         self.on_pass()
-        length, *fields = _core.posterior_sums(
-            self.recording.cores,
-            model.for_core(),
-            memory=self.memory,
-            margin=margin,
-            blocks=blocks or 1,
-            verify=False,
-            threads=self.threads,
+        options = {"memory": self.memory, "margin": margin, "verify": False}
+        key = ("sums", margin, blocks, *model.for_core())
+        lengths, *fields = self._recalled(
+            key, partial(self._posterior, model, blocks or 1, options)
         )
+        length = int(lengths[0])
         if blocks is None:
             length, products = self.recording.length, self.products
             fields = [rows[0] for rows in fields]
@@ -147,11 +148,65 @@ class Passes:
             - self.copies(model, begin, end)
         )
 
+    def halo(self, model: Model, margin: int = 0) -> int:
+        return _core.pass_halo(self.recording.cores, model.for_core(), self.memory, margin)
+
+    def _recalled(
+        self, key: tuple[object, ...], compute: Callable[[], list[Floats]]
+    ) -> list[Floats]:
+        if self.journal is None or self.recording.length < LEAST_LENGTH:
+            return compute()
+        return self.journal.recall(digest((self.recording.length, self.memory, *key)), compute)
+
+    def _posterior(self, model: Model, blocks: int, options: dict[str, Any]) -> list[Floats]:
+        """The length of a block, and then the fields of ``Sums``."""
+        if self.recording.is_remote:
+            length, halo = -(-self.recording.length // blocks), self.halo(model, options["margin"])
+            fields = by_blocks(
+                self.recording,
+                partial(_posterior_within, model.for_core(), options),
+                blocks,
+                length,
+                halo,
+            )
+        else:
+            length, *fields = _core.posterior_sums(
+                self.recording.cores,
+                model.for_core(),
+                blocks=blocks,
+                threads=self.threads,
+                **options,
+            )
+        return [np.array([length], float), *fields]
+
+    def _lagged(self, blocks: int, length: int) -> list[Floats]:
+        if self.recording.is_remote:
+            return by_blocks(
+                self.recording, partial(_lagged_within, self.memory), blocks, length, self.memory
+            )
+        return [
+            _core.lagged_products(
+                self.recording.cores, self.memory, blocks, length, 0, self.threads
+            )
+        ]
+
     def _products(self, blocks: int, length: int) -> Floats:
         key = (self.memory, blocks, length)
         if key not in self.known_products:
-            products = _core.lagged_products(self.recording.cores, *key, self.threads)
+            (products,) = self._recalled(("products", *key), partial(self._lagged, blocks, length))
             lags = np.arange(products.shape[-1] - 1)
             products[:, lags, lags] += products[:, -1, -1, None] * self.noise_floor**2
             self.known_products[key] = products
         return self.known_products[key]
+
+
+def _posterior_within(
+    model: tuple[Any, ...], options: dict[str, Any], channels: Channels, begin: int, count: int
+) -> list[Floats]:
+    return list(
+        _core.posterior_sums(channels.cores, model, begin=begin, count=count, **options)[1:]
+    )
+
+
+def _lagged_within(memory: int, channels: Channels, begin: int, count: int) -> list[Floats]:
+    return [_core.lagged_products(channels.cores, memory, 1, count, begin, 1)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from onepath import _core
 from onepath._arguments import Floats, Size, maybe_masked, spelled, thread_count
 from onepath._result import Savable
+from onepath._stored import Stored, is_stored, mapped
 from onepath._traces import trace_of
 from onepath.mtd.folds import Folds, most_folds
 from onepath.mtd.lags import Averages, lags_of
@@ -161,7 +163,7 @@ def moments(
         )
     total = None
     for chunk in patches if isinstance(patches, Iterator) else [patches]:
-        array = maybe_masked("patches", chunk)
+        array: Any = Stored.of(chunk) if is_stored(chunk) else maybe_masked("patches", chunk)
         if not 2 <= array.ndim <= 4 or 0 in array.shape[1:]:
             raise ValueError(
                 f"patches must have shape (count, d), (count, L1, L2) or (M1, M2, L1, L2), not "
@@ -169,17 +171,27 @@ def moments(
             )
         size = array.shape[1:] if array.ndim == 2 else array.shape[-2:]
         check_tensor_fits(math.prod(size), order)
-        for slab in _slabs(array):
-            part = _sums_of(slab, size, order, None if total is None else total.level, threads)
+        for part in _parts(array, size, order, None if total is None else total.level, threads):
             total = part if total is None else total + part
     if total is None:
         raise ValueError("the iterator gave no patches")
     return total
 
 
-def _slabs(array: NDArray[Any]) -> list[NDArray[Any]]:
+def _parts(
+    array: Any, size: Size, order: int, level: float | None, threads: int
+) -> Iterator[Moments]:
+    if isinstance(array, Stored):
+        sums = partial(
+            _sums_of, size=size, order=order, level=level, threads=1 if array.is_remote else threads
+        )
+        yield from mapped([(sums, [array[rows]]) for rows in [*array.pieces()] or [slice(0)]])
+        return
     count = 1 if array.flags.c_contiguous else min(array.size // _SLAB + 1, len(array))
-    return np.array_split(array, count)
+    for slab in np.array_split(array, count):
+        part = _sums_of(slab, size, order, level, threads)
+        level = part.level if level is None else level
+        yield part
 
 
 def _sums_of(

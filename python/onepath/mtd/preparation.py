@@ -1,9 +1,9 @@
 """From the user's traces to the recording that passes see: scaled, and cleaned as it is read."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,12 @@ from onepath.mtd.artefacts import (
     find_artefacts,
 )
 from onepath.mtd.background import Background
+from onepath.mtd.distribution import over_axis
 from onepath.mtd.model import Model
 from onepath.mtd.options import Options
 from onepath.mtd.passes import Passes
 from onepath.mtd.recording import NOT_FINITE, Channels, Recording
+from onepath.mtd.smoothing import Values
 
 _CHUNK = 1 << 18
 #: Lines are looked for in up to so many frames of up to this length.
@@ -175,38 +177,69 @@ def refitted(
         )
         for channel in channels
     ]
-    lacking: list[list[NDArray[np.complex128]]] = [[] for _ in channels]
-    unclipped = [channel.unclipped.copy() for channel in channels]
-    for begin, left in _left_over(channels, None if fit is None else fit[0], threads):
-        for index, (channel, background) in enumerate(zip(channels, backgrounds, strict=True)):
-            lacking[index].append(background.demodulated(begin // background.cell, left[index]))
-            own = slice(*np.searchsorted(channel.clipped, (begin, begin + left.shape[1])))
-            if fit is not None:
-                means = unclipped[index][own] - np.nan_to_num(
-                    left[index, channel.clipped[own] - begin]
-                )
-                unclipped[index][own] = beyond(channel.rails[own], means, fit[1][index])
-    return [
-        replace(channel, background=background.refitted(np.hstack(parts)), unclipped=values)
-        for channel, background, parts, values in zip(
-            channels, backgrounds, lacking, unclipped, strict=True
-        )
+    passes, cell = Passes(whole_axis(channels), 0, threads), backgrounds[0].cell
+    model, halo = (passes.mean, 0) if fit is None else (fit[0], passes.halo(fit[0]) + fit[0].size)
+    bare = [
+        replace(each, weights=each.weights[:0], envelopes=each.envelopes[:, :0])
+        for each in backgrounds
     ]
+    look = partial(
+        _left_over,
+        model,
+        bare,
+        [each.clipped for each in channels],
+        1 if passes.recording.is_remote else threads,
+    )
+    parts = [
+        part
+        for parts in over_axis(passes.recording, look, halo=halo + cell, unit=cell)
+        for part in parts
+    ]
+    found = []
+    for index, (channel, background) in enumerate(zip(channels, backgrounds, strict=True)):
+        lacking, left = (
+            np.hstack(each) for each in zip(*(part[index] for part in parts), strict=True)
+        )
+        if fit is not None:
+            channel = replace(
+                channel, unclipped=beyond(channel.rails, channel.unclipped - left, fit[1][index])
+            )
+        found.append(replace(channel, background=background.refitted(lacking)))
+    return found
 
 
 def _left_over(
-    channels: Sequence[Channel], model: Model | None, threads: int
-) -> Iterator[tuple[int, Floats]]:
-    """The cleaned samples less baseline and copies, in runs of whole cells."""
-    axis, cell = whole_axis(channels), channels[0].background.cell
-    length, step = cell * len(channels[0].artefacts.cells), cell * (_CHUNK // cell + 1)
-    passes = Passes(axis, 0, threads)
-    for begin in range(0, length, step):
-        end = min(begin + step, length)
-        if model is None:
-            yield begin, axis.read(begin, end) - passes.mean[:, None]
-        else:
-            yield begin, passes.left_over(model, begin, end)
+    model: Model | Floats,
+    backgrounds: list[Background],
+    clipped: list[Integers],
+    threads: int,
+    axis: Channels,
+    begin: int,
+    end: int,
+    shift: int,
+) -> list[list[tuple[Values, Floats]]]:
+    """What a model, or a level, leaves: for each run of cells and each channel, in each component
+    of the background, and at the clipped places."""
+    cell, passes, parts = backgrounds[0].cell, Passes(axis, 0, threads), []
+    step, end = cell * (_CHUNK // cell + 1), end + (begin - end) % cell
+    for first in range(begin, end, step):
+        last = min(first + step, end)
+        left = (
+            passes.left_over(model, first, last)
+            if isinstance(model, Model)
+            else axis.read(first, last) - model[:, None]
+        )
+        places = (
+            each[slice(*np.searchsorted(each, (first + shift, last + shift)))] - first - shift
+            for each in clipped
+        )
+        parts.append(
+            [
+                (background.demodulated((first + shift) // cell, row), np.nan_to_num(row[at]))
+                for background, row, at in zip(backgrounds, left, places, strict=True)
+            ]
+        )
+    return parts
 
 
 def _lines_in(channel: Channel) -> Floats:

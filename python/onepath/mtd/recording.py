@@ -4,19 +4,23 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from onepath import _core
 from onepath._arguments import Floats, Integers, Size, check_fits, maybe_masked
-from onepath._traces import Data, Trace, is_list_of, listed, trace_of
+from onepath._stored import Stored, is_stored, loaded
+from onepath._traces import Data, Trace, is_list_of, listed, opened, trace_of
 
 NOT_FINITE = (
     "the data has infinite values, or ones far beyond all others; set them to NaN to leave them out"
 )
 #: Up to this many samples are all looked at for their typical units; of more, the second number.
 _ALL_SEEN, _SEEN = 1 << 16, 1 << 13
+#: In samples: the most that a part of a recording takes from a file, and from a cluster.
+_MOST_LOADED, _MOST_FETCHED = 1 << 23, 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +78,9 @@ class Recording:
         traces = tuple(self.traces[i].cut(begin, end) for i, begin, end in cuts)
         if self.layout is None:
             return replace(self, traces=traces)
-        layout = np.array([(0, self.layout[i, 1] + begin) for i, begin, _ in cuts])
+        layout = np.array([(0, self.layout[i, 1] + begin) for i, begin, _ in cuts], int).reshape(
+            -1, 2
+        )
         return replace(self, traces=traces, layout=layout)
 
 
@@ -98,6 +104,23 @@ class Channels(tuple[Recording, ...]):
         return self[0].gap
 
     @property
+    def is_remote(self) -> bool:
+        return any(trace.is_remote for trace in self[0].traces)
+
+    def held(self) -> "Channels":
+        """In memory, if it is stored elsewhere and small enough: many passes will read it."""
+        most = _MOST_FETCHED if self.is_remote else _MOST_LOADED // len(self)
+        if self.samples > most or not any(trace.is_stored for trace in self[0].traces):
+            return self
+        arrays = iter(loaded([trace.samples for channel in self for trace in channel.traces]))
+        return Channels(
+            replace(
+                channel, traces=tuple(Trace(next(arrays), each.valid) for each in channel.traces)
+            )
+            for channel in self
+        )
+
+    @property
     def units(self) -> Floats:
         """A row of offsets, and one of scales."""
         return np.transpose([(channel.offset, channel.scale) for channel in self])
@@ -118,8 +141,22 @@ class Channels(tuple[Recording, ...]):
             yield self.read(begin, min(begin + length, self.length - self.gap))
 
 
+def _range_of(traces: Sequence[Trace], threads: int) -> tuple[int, float, float]:
+    rows = (
+        t.cut(at.start, at.stop).in_memory()
+        for t in traces
+        if t.is_stored
+        for at in t.samples.pieces()
+    )
+    groups = chain([tuple(t for t in traces if not t.is_stored)], zip(rows))
+    counts, lows, highs = zip(
+        *(_core.Recording(each).sample_range(threads) for each in groups), strict=True
+    )
+    return sum(counts), min(lows), max(highs)
+
+
 def finite_range(traces: Sequence[Trace], threads: int) -> tuple[float, float]:
-    count, lowest, highest = _core.Recording(tuple(traces)).sample_range(threads)
+    count, lowest, highest = _range_of(traces, threads)
     if count == 0:
         raise ValueError("the data has no usable sample: all are NaN or masked")
     if math.isinf(lowest) or math.isinf(highest):
@@ -148,7 +185,7 @@ def typical_units(
         if earlier is not None and abs(earlier - level) < scale / math.sqrt(len(seen)):
             level = earlier
         return level, scale
-    count, lowest, highest = _core.Recording(tuple(traces)).sample_range(threads)
+    count, lowest, highest = _range_of(traces, threads)
     if count and math.isinf(highest - lowest):
         raise ValueError(NOT_FINITE)
     level = float(seen[0]) if len(seen) else lowest if count else 0.0
@@ -171,11 +208,12 @@ def channels_of(data: Data, valid: Data | None, channel_axis: int | None) -> lis
             raise ValueError(
                 f"with channel_axis, {name} must be 2-D, but has shape {np.shape(values)}"
             )
-        array = maybe_masked(name, values)
-        return (array if isinstance(array, np.ndarray) else np.asarray(array)).swapaxes(
-            0, channel_axis
-        )
+        if not is_stored(values):
+            return maybe_masked(name, values).swapaxes(0, channel_axis)
+        view = Stored.of(values)
+        return [view[:, c] if channel_axis else view[c] for c in range(view.shape[channel_axis])]
 
+    data = opened(data)
     given: Any = data if is_list_of(data, 2) else [data]
     recordings = [rows("a recording", each) for each in given]
     counts = {len(recording) for recording in recordings}
@@ -198,7 +236,8 @@ def channels_of(data: Data, valid: Data | None, channel_axis: int | None) -> lis
 def traces_of(data: Data, valid: Data | None = None, ndim: int = 1) -> list[Trace]:
     """Views of one recording or a list of them. One mask may serve a whole list."""
     recordings = listed(data, ndim)
-    masks: list[Any] = [None] if valid is None else listed(valid, ndim)
+    by_recording = isinstance(valid, list) and any(mask is None for mask in valid)
+    masks: Any = valid if by_recording else [None] if valid is None else listed(valid, ndim)
     if len(masks) == 1:
         masks *= len(recordings)
     if len(masks) != len(recordings):

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from onepath._arguments import (
     Floats,
+    Path,
     Seed,
     Size,
     motif,
@@ -51,6 +52,7 @@ def recover(
     rate: float | None = None,
     pixel_size: float | None = None,
     units: str | Sequence[str] | None = None,
+    checkpoint: Path | None = None,
     rng: Seed = 0,
     threads: int | None = None,
     progress: Callable[[str, float], object] | None = None,
@@ -65,7 +67,8 @@ def recover(
     ----------
     data
         A trace or an image of any real dtype, or a list of separate ones, or a stack of images. NaN
-        and masked entries are left out. The data is read in place, so it may be a memory map. Or
+        and masked entries are left out. It is read in place, so it may be a memory map, an
+        HDF5, Zarr or Dask array, or the paths of files. Or
         moments, from ``mtd.autocorrelations``, ``mtd.moments`` or ``mtd.population_moments``.
     size
         The waveform's length, or the image's (rows, columns). Moments know theirs. In a trace,
@@ -98,6 +101,9 @@ def recover(
     rate, pixel_size, units
         Samples a second, a pixel's side in ångströms, and the data's unit or one for each channel:
         for plots, event times and files.
+    checkpoint
+        For the likelihood of traces: a file in which a long fit keeps its progress. If it is there,
+        the fit resumes, and gives the result that it would have given.
     rng
         A seed or a generator. With the default, the same input gives the same answer.
     threads
@@ -140,6 +146,10 @@ def recover(
     )
     threads, generator = thread_count(threads), np.random.default_rng(rng)
     tracker, image = Progress(progress), len(extents) == 2
+    if checkpoint is not None and (image or method != "likelihood"):
+        raise ValueError(
+            "checkpoint is for traces with method='likelihood'; moments can be saved as they grow"
+        )
     if method != "likelihood":
         check_fit_is_affordable(extents)
     channels = []
@@ -159,7 +169,9 @@ def recover(
         if method == "likelihood" and image:
             return recover_image(channels[0], options, template, generator, tracker, threads)
         if method == "likelihood":
-            return recover_waveform(channels, options, template, generator, tracker, threads)
+            return recover_waveform(
+                channels, options, template, generator, tracker, threads, checkpoint
+            )
         traces = channels[0] if channels else []
         template = None if template is None else template.reshape(extents)
         source = source or moments_of(traces, options, threads)

@@ -8,7 +8,7 @@ import numpy as np
 from onepath._arguments import Floats, Size, positive_number, thread_count
 from onepath._blas import serial_blas
 from onepath._result import Result
-from onepath._traces import Data, is_list_of
+from onepath._traces import Data, is_list_of, opened
 from onepath.mtd.images.locations import locate_in_images
 from onepath.mtd.laws import Gaps, Shares
 from onepath.mtd.locations import Locations, locate_in_traces
@@ -189,7 +189,9 @@ class Recovery(Result):
         with serial_blas():
             traces = denoised(self, scan_of(self, data, valid, thread_count(threads)))
         return (
-            traces if is_list_of(data, 1 + (self.options.channel_axis is not None)) else traces[0]
+            traces
+            if is_list_of(opened(data), 1 + (self.options.channel_axis is not None))
+            else traces[0]
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -257,7 +257,7 @@ class Search:
         count = int(np.clip(samples // max(64 * self._size, 4096), 2, 16))
         begins = [(2 * i + parity) * self._samples // (2 * count) for i in range(count)]
         spans = [(begin, begin + max(samples // count, 1)) for begin in begins]
-        return self.whole.over(self.whole.recording.select(spans))
+        return self.whole.over(self.whole.recording.select(spans).held())
 
 
 def _adopted(estimate: Estimate, found: Estimate) -> Estimate:

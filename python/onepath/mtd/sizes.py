@@ -116,7 +116,7 @@ def overflow(estimate: Estimate) -> tuple[float, int]:
 
 def has_broad_bumps(passes: Passes, size: int, rng: np.random.Generator) -> bool:
     """Coloured noise can explain a smooth waveform better than too short a window does."""
-    part = passes.over(passes.recording.select([(0, max(_PROBED, 512 * size))])).with_memory(
+    part = passes.over(passes.recording.select([(0, max(_PROBED, 512 * size))]).held()).with_memory(
         0
     )
     phase = np.linspace(0, np.pi, size + 2)[1:-1]

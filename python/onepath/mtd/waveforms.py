@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from onepath._arguments import Floats
+from onepath._arguments import Floats, Path
 from onepath._traces import Trace
 from onepath.mtd.alignment import likeness
-from onepath.mtd.artefacts import KnownCopies
+from onepath.mtd.artefacts import KnownCopies, cell_ranges
+from onepath.mtd.checkpoints import Journal, digest
 from onepath.mtd.leftovers import lively_rest
 from onepath.mtd.model import Known
 from onepath.mtd.objective import Estimate
@@ -18,6 +19,7 @@ from onepath.mtd.orders import affordable_order, highest_order
 from onepath.mtd.passes import Passes
 from onepath.mtd.preparation import Channel, Cleaning, UnusableChannelError, prepared, usable_part
 from onepath.mtd.progress import Progress
+from onepath.mtd.recording import Recording
 from onepath.mtd.report import report
 from onepath.mtd.result import Recovery
 from onepath.mtd.search import Outcome, Search
@@ -37,12 +39,25 @@ def recover_waveform(
     rng: np.random.Generator,
     progress: Progress,
     threads: int,
+    checkpoint: Path | None,
 ) -> Recovery:
     """`channels` has the traces of each, and `template` is (classes, channels, size)."""
     (size,) = options.shape
     _check_limits(size, len(channels), options.classes)
+    journal = None
+    if checkpoint is not None:
+        journal = Journal(
+            checkpoint, _identity(channels, (options, template, rng.bit_generator.state), threads)
+        )
     fitter = _Fitter(
-        channels, options, [Cleaning.of(options)] * len(channels), template, rng, progress, threads
+        channels,
+        options,
+        [Cleaning.of(options)] * len(channels),
+        template,
+        rng,
+        progress,
+        threads,
+        journal,
     )
     outcome, used = fitter.fit()
     if not outcome.verdict.detected and any(
@@ -68,7 +83,10 @@ def recover_waveform(
         if whole.verdict.pvalue < _SURELY_DETECTED and (gain > 0 or not outcome.verdict.detected):
             outcome, others = whole, None
     given = sum(len(trace.samples) for trace in channels[0])
-    return report(replace(outcome, others=others is not None), options, used, given)
+    result = report(replace(outcome, others=others is not None), options, used, given)
+    if journal:
+        journal.write()
+    return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +98,15 @@ class _Fitter:
     rng: np.random.Generator
     progress: Progress
     threads: int
+    journal: Journal | None
 
     def fit(self) -> tuple[Outcome, NDArray[np.bool_]]:
         """The outcome, and which channels it has."""
         options, order, usable = self.options, self.options.noise_order, self.usable()
         channels = list(usable.values())
-        passes = Passes(usable_part(channels), 0, self.threads, self.progress.count_pass)
+        passes = Passes(
+            usable_part(channels), 0, self.threads, self.progress.count_pass, self.journal
+        )
         memory = affordable_order(passes, *options.shape) if order is None else order
         passes = passes.with_memory(memory)
         if passes.observed < (2 * memory + 2) * len(channels):
@@ -119,6 +140,12 @@ class _Fitter:
                     raise
         alive = {index: channel.background.weights.sum() for index, channel in usable.items()}
         return {index: usable[index] for index in usable if 2 * alive[index] >= max(alive.values())}
+
+
+def _identity(channels: Sequence[list[Trace]], settings: tuple[object, ...], threads: int) -> str:
+    recordings = [Recording(tuple(traces)) for traces in channels]
+    scans = (cell_ranges(recording, 1 << 14, threads) for recording in recordings)
+    return digest((*settings, recordings[0].lengths, *scans))
 
 
 def _others(fitter: _Fitter, outcome: Outcome) -> Outcome | None:

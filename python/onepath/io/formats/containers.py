@@ -109,11 +109,11 @@ class Container:
             return float(next(iter(facts.get(label, [default]))))
 
         if not np.isnan(fill := attribute("_FillValue", np.nan)):
-            samples = np.where(samples == fill, np.nan, samples)
+            samples = np.where(np.equal(samples, fill), np.nan, samples)
         gain, offset = attribute("scale_factor", 1), attribute("add_offset", 0)
         if "conversion" in facts:
             gain, offset = attribute("conversion", 1), attribute("offset", 0)
-        return samples if (gain, offset) == (1, 0) else samples * gain + offset
+        return samples if (gain, offset) == (1, 0) else np.multiply(samples, gain) + offset
 
 
 def _as_channels(parts: list[Signals], names: Sequence[str]) -> Signals:

@@ -1,9 +1,11 @@
 """HDF5 files, NWB among them. Only the chosen channels are loaded."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from onepath._stored import is_stored
 from onepath.io.faults import decoding, optional_module
 from onepath.io.formats.containers import Container
 from onepath.io.signals import Signals
@@ -29,9 +31,13 @@ def read_hdf5(path: Path, columns: Sequence[str], key: str | None, rate: float |
 
     with decoding(path, "HDF5"):
         file = h5py.File(path, "r")
-    with file:
+    with ExitStack() as closing:
+        closing.enter_context(file)
         with decoding(path, "HDF5"):
             add("", file)
             file.visititems(add)
         with decoding(path, "HDF5", OSError):
-            return container.read(key, columns, rate)
+            signals = container.read(key, columns, rate)
+        if any(map(is_stored, signals.sweeps)):
+            closing.pop_all()  # the file closes with the last view of it
+        return signals

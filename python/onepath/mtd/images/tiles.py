@@ -47,6 +47,7 @@ def tile_of(
 
     None if next to nothing is left.
     """
+    view = view.in_memory()
     if len(sample := _thinned(view)) == 0:
         return None
     level = float(np.median(sample)) if units.baseline is None else units.baseline
