@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -70,10 +71,37 @@ TEST_CASE("sums have the same bits for any thread count, and blocks add up to th
   CHECK(std::accumulate(copies.begin(), copies.end(), 0.0) == doctest::Approx(whole.copies[0]));
 }
 
+TEST_CASE("loaded samples, and adjacent ranges, give the sums of the whole") {
+  const auto z = simulated(50001, 1);
+  Trace stored{.length = std::ssize(z), .stride = sizeof(double)};
+  stored.load = [&](std::int64_t begin, std::int64_t count, void* out) {
+    std::copy_n(&z[begin], count, static_cast<double*>(out));
+  };
+  const Model model{.signal = wave,
+                    .activity = 0.1,
+                    .amplitudes = {{0.8, 0.02, 0.5}, {1.3, 0.1, 0.5}},
+                    .gaps = {{0, 0.2}, {4, 0.5}, {12, 0.3}}};
+  const PosteriorSums whole = posterior_sums(Recording({Trace::of(z)}), model);
+  const Recording recording({stored});
+  CHECK(posterior_sums(recording, model, {}, {2}).cross == whole.cross);
+
+  const auto copies = [&](std::int64_t begin, std::int64_t count) {
+    return posterior_sums(recording, model, {.begin = begin, .count = count}).copies[0];
+  };
+  CHECK(copies(0, 7) + copies(7, 30011) + copies(30018, 19983) ==
+        doctest::Approx(whole.copies[0]).epsilon(1e-6));
+  CHECK(std::accumulate(whole.gaps.begin(), whole.gaps.end(), 0.0) ==
+        doctest::Approx(whole.copies[0]));
+}
+
 TEST_CASE("a model that makes no sense is refused") {
   const auto z = simulated(100, 1);
   const Recording recording({Trace::of(z)});
   CHECK_THROWS_AS(log_likelihood(recording, {wave, 1.5}), std::invalid_argument);
   CHECK_THROWS_AS(log_likelihood(recording, {wave, 0.1, {0}}), std::invalid_argument);
+  const std::vector two{recording, recording};
+  CHECK_THROWS_AS(log_likelihood(two, {wave, 0.1}), std::invalid_argument);
+  CHECK_THROWS_AS(log_likelihood(recording, {.signal = wave, .activity = 0.1, .gaps = {{3, 1}}}),
+                  std::invalid_argument);
   CHECK_THROWS_AS(log_likelihood(recording, {{}, 0.1}), std::invalid_argument);
 }

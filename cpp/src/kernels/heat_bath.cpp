@@ -52,7 +52,7 @@ ONEPATH_INLINE void update_alternate(const CellRow& cells, Index first, V unifor
       from = r > down_left.row - height ? larger(from, down_left.column + width) : from;
       Ints to = r < up_right.row + height ? smaller(end, up_right.column - width + 1) : end;
       to = r > far_ahead(down_right.row) - height ? smaller(to, down_right.column - width + 1) : to;
-      visit(r, from, (r >= top) & (r <= bottom) ? larger(to - from, Ints{}) : 0);
+      visit(r, from, ((r >= top) & (r <= bottom)) ? larger(to - from, Ints{}) : 0);
     }
   };
 

@@ -77,7 +77,8 @@ void add_products(PatchBlock block, const V* a, Index rows, const V* factor, con
   V* const scaled = static_cast<V*>(block.memory) + (block.dimension + 1) * pitch;
   for (Index i = 0; i < rows;) {
     with_constant<tile_rows>(first_part(rows - i, tile_rows), [&]<int height>() {
-      for (Index k = 0; k < columns;) {
+      Index k = 0;
+      while (k < columns) {
         with_constant<tile_columns>(first_part(columns - k, tile_columns), [&]<int width>() {
           const auto add =
               factor && k == 0 ? add_tile<height, width, true> : add_tile<height, width, false>;

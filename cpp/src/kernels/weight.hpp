@@ -84,7 +84,7 @@ struct Weight {
   }
 
  private:
-  static consteval double taylor_term(int k) {
+  static constexpr double taylor_term(int k) {
     return k == 0 ? 1 : taylor_term(k - 1) * 0.693147180559945309417 / k;
   }
   template <int k>

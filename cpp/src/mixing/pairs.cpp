@@ -9,7 +9,8 @@ namespace onepath {
 namespace {
 
 bool complete(const CodedSeries& series, std::int64_t t, std::int64_t lag) {
-  return (series.codes[t] != series.size) & (series.codes[t + lag] != series.size);
+  // Without a branch, so that loops over it vectorise.
+  return int{series.codes[t] != series.size} & int{series.codes[t + lag] != series.size};
 }
 
 std::int64_t count_complete(const CodedSeries& series, const Pairs& pairs, PairRun run) {
