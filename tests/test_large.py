@@ -91,6 +91,8 @@ def test_autocorrelations(store, shape, size):
     data.flat[::1001] = np.nan
     ours, theirs = mtd.autocorrelations(store(data), size), mtd.autocorrelations(data, size)
     assert ours.count == theirs.count
+    if len(shape) == 1:
+        assert_array_equal(ours.fold_table[:, -1], theirs.fold_table[:, -1])
     for order in (2, 3):
         assert_allclose(
             ours.values(order, central=True), theirs.values(order, central=True), atol=1e-6
@@ -102,6 +104,35 @@ def test_moments(store):
     assert_allclose(
         mtd.moments(store(patches)).tensor(3), mtd.moments(patches).tensor(3), rtol=1e-11
     )
+
+
+@pytest.mark.parametrize(("shape", "size"), [((300_001,), 7), ((700, 301), (3, 2))])
+def test_moments_of_patches(store, shape, size):
+    data = np.random.default_rng(4).exponential(size=shape)
+    patches = mtd.patches(store(data), size)
+    assert _stored.is_stored(patches)
+    expected = mtd.moments(mtd.patches(data, size)).tensor(3)
+    assert_allclose(mtd.moments(patches).tensor(3), expected, rtol=1e-11)
+
+
+def test_a_masked_dask_array(easy):
+    data = np.ma.masked_array(easy[1].data.copy(), np.arange(60_000) % 1000 < 30)
+    data.data[data.mask] = -999
+    assert_same_fit(
+        op.recover(da.from_array(data, 25_000), 8, method="moments"),
+        op.recover(data, 8, method="moments"),
+    )
+
+
+def test_one_pass_computes_each_chunk_little_more_than_once():
+    made = []
+
+    def chunk(block_id=None):
+        made.append(block_id)
+        return np.random.default_rng(block_id).standard_normal(100_000)
+
+    mtd.autocorrelations(da.map_blocks(chunk, chunks=((100_000,) * 4,), meta=np.empty(0)), 5)
+    assert len(made) <= 2 * 4 + 2  # once more for the level, and the last for its tail
 
 
 @pytest.mark.parametrize("method", ["moments", "patch-moments"])
@@ -125,7 +156,11 @@ def test_a_list_of_files(easy, tmp_path):
         file["trace"] = sweeps[1]
     paths = [tmp_path / "a.npy", str(tmp_path / "b.h5")]
     assert_array_equal(op.recover(paths, 8).signal, op.recover(sweeps, 8).signal)
-    assert mtd.autocorrelations(paths, 8).count == 60_000
+    assert mtd.autocorrelations([sweeps[0], *paths], 8).count == 90_000
+    np.save(tmp_path / "patches.npy", np.eye(3))
+    assert mtd.moments([tmp_path / "patches.npy"] * 2).count == 6
+    with pytest.raises(TypeError, match="goes through"):
+        op.recover(iter(sweeps), 8)
 
 
 @pytest.mark.parametrize("options", ["--key one", "--key two --column 1", "--key two --column all"])

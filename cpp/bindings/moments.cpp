@@ -16,6 +16,7 @@ py::tuple by_fold(LaggedSums& lagged) {
 }  // namespace
 
 void bind_moments(py::module_& module) {
+  module.def("fold_edges", fold_edges);
   module.def("triple_lags", [](Pair size) {
     auto triples = triple_lags(shape_of(size));
     const py::ssize_t count = std::ssize(triples);

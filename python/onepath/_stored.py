@@ -51,20 +51,24 @@ class _Source:
         return np.arange(0, self.array.shape[axis], step * -(-1024 // step))
 
     def block(self, axis: int, position: int) -> tuple[int, NDArray[Any]]:
-        """The start and the values of a run of whole chunks, with all channels."""
-        shape, step = (
-            self.array.shape,
-            1 if self.is_remote or not self.array.chunks else self.array.chunks[axis],
-        )
-        wanted = (_REMOTE_BLOCK if self.is_remote else _BLOCK) * shape[axis] // math.prod(shape)
-        length = max(wanted // step, 1) * step
-        key = axis, position // length * length
+        """The start and the values of a run that holds this position, with all channels."""
         with _lock:
-            if key not in self.blocks:
-                self._make_room()
-                index = (*[slice(None)] * axis, slice(key[1], key[1] + length))
-                self.blocks[key] = np.asarray(self.array[index])
-            return key[1], self.blocks[key]
+            across = math.prod(self.array.shape) // self.array.shape[axis]
+            length = (_REMOTE_BLOCK if self.is_remote else _BLOCK) // across
+            for (along, first), values in self.blocks.items():
+                if along == axis and 0 <= position - first < values.shape[axis]:
+                    return first, values
+                if along == axis and position - first == values.shape[axis] and self.is_remote:
+                    length = min(4 * values.shape[axis], _MOST_PIECE // 4 // across)  # a scan
+            step = 1 if self.is_remote or not self.array.chunks else self.array.chunks[axis]
+            first = max(position - length // 16, 0) // step * step  # passes look back a little
+            index = (
+                *[slice(None)] * axis,
+                slice(first, position // step * step + max(length // step, 1) * step),
+            )
+            self._make_room()
+            self.blocks[axis, first] = np.asarray(self.array[index])
+            return first, self.blocks[axis, first]
 
     def _make_room(self) -> None:
         """A list may hold thousands of files, of which only the last few keep their blocks."""
@@ -91,6 +95,8 @@ class Stored:
             return array
         if np.isnan(array.shape).any():
             raise ValueError("the array's chunk sizes are unknown; call its compute_chunk_sizes()")
+        if np.ma.isMaskedArray(getattr(array, "_meta", None)):
+            array = import_module("dask.array").ma.filled(array.astype(float), np.nan)
         source = _Source(array)
         if source.is_remote:
             _check_workers()
@@ -150,6 +156,32 @@ class Stored:
         return self._source.array[tuple(index)]
 
 
+@dataclass(frozen=True)
+class _Regrouped:
+    """What `function` makes of a view, where each of its rows comes from `rows` of the view's."""
+
+    view: Stored
+    function: Callable[[Any], Any]
+    rows: int
+    shape: tuple[int, ...]
+    dtype: Any
+    chunks: None = None
+
+    def __getitem__(self, index: tuple[Any, ...]) -> Any:
+        first, *others = index
+        begin, end = (first.start, first.stop) if isinstance(first, slice) else (first, first + 1)
+        values = self.function(np.asarray(self.view[begin * self.rows : end * self.rows]))
+        return values[(slice(None, None, first.step) if isinstance(first, slice) else 0, *others)]
+
+
+def regrouped(view: Stored, function: Callable[[Any], Any], rows: int) -> Any:
+    """A reshaping of a view, without reading it. `function` takes NumPy's arrays and Dask's."""
+    if view.is_remote:
+        return function(view._sliced())
+    shape = function(np.broadcast_to(0, view.shape)).shape
+    return Stored.of(_Regrouped(view, function, rows, shape, view.dtype))
+
+
 def mapped(tasks: Sequence[tuple[Callable[..., T], Sequence[Any]]]) -> Iterator[T]:
     """Calls each function on its arrays: where they lie if any is remote, or else in turn."""
     if not any(getattr(array, "is_remote", False) for _, arrays in tasks for array in arrays):
@@ -157,7 +189,10 @@ def mapped(tasks: Sequence[tuple[Callable[..., T], Sequence[Any]]]) -> Iterator[
     dask: Any = import_module("dask")
 
     def argument(array: Any) -> Any:
-        return array._sliced() if isinstance(array, Stored) and array.size else np.asarray(array)
+        if not (isinstance(array, Stored) and array.is_remote and array.size):
+            return np.asarray(array)
+        # Optimised one by one, the slices of a chunk would each compute it afresh.
+        return array._sliced().rechunk(-1).to_delayed(optimize_graph=False).item()
 
     calls = [dask.delayed(partial(function))(*map(argument, arrays)) for function, arrays in tasks]
     results: tuple[T, ...] = dask.compute(*calls)

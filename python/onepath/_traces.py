@@ -1,8 +1,9 @@
 """Views of the user's traces and images, in the form that the core reads."""
 
 import mmap
+import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -64,11 +65,21 @@ class Trace(NamedTuple):
 def opened(data: Any, ndim: int = 1) -> Any:
     """With files as lists of their recordings, and arrays that are not in memory as views."""
     members = data if isinstance(data, list | tuple) else [data]
-    if not members or not isinstance(members[0], str | os.PathLike):
+    if isinstance(data, Iterator) or type(data).__name__ in ("File", "Group"):
+        raise TypeError(
+            f"the data is a {type(data).__name__}; pass an array, a path or a list of them. "
+            "A stream of chunks goes through mtd.autocorrelations."
+        )
+    if not members or isinstance(members[0], numbers.Number) or not any(map(is_path, members)):
         return Stored.of(data) if is_stored(data) else data
     from onepath.io.recordings import recordings_in
 
-    return [recording for path in members for recording in recordings_in(path, ndim)]
+    groups = (recordings_in(each, ndim) if is_path(each) else [each] for each in members)
+    return [recording for group in groups for recording in group]
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
 
 
 def is_list_of(data: Any, ndim: int) -> bool:

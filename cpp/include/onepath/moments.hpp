@@ -28,6 +28,10 @@ struct LaggedSums {
 LaggedSums lagged_sums(const Recording& recording, std::int64_t columns, Shape size,
                        std::int64_t most_folds = 1, const Execution& execution = {});
 
+/// Where each of those folds begins in a trace of this length, and then the length.
+std::vector<std::int64_t> fold_edges(std::int64_t length, std::int64_t size,
+                                     std::int64_t most_folds);
+
 struct PatchSums {
   std::int64_t count = 0;      ///< the patches with no missing sample; the others are left out
   std::vector<double> first;   ///< d

@@ -16,7 +16,7 @@ namespace onepath {
 struct Trace {
   const void* data = nullptr;
   std::int64_t length = 0;
-  std::int64_t stride = 0;  ///< in bytes; may be negative
+  std::int64_t stride = sizeof(double);  ///< in bytes; may be negative
   SampleType type = SampleType::float64;
   bool byte_swapped = false;
   const std::uint8_t* valid = nullptr;  ///< optional; zero marks a missing sample
@@ -60,7 +60,7 @@ class Recording {
   std::int64_t trace_count() const { return std::ssize(traces_); }
   /// Where a trace begins on the axis, and its length.
   std::pair<std::int64_t, std::int64_t> extent(std::int64_t trace) const {
-    return {starts_[trace], traces_[trace].length};
+    return {starts_.at(trace), traces_.at(trace).length};
   }
 
   /// Fills `out` with (sample − centre) / spread from position `begin` on, and with NaN where a

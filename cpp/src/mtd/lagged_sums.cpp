@@ -11,6 +11,8 @@
 namespace onepath {
 namespace {
 
+/// Tasks and folds are the same on every instruction set.
+constexpr std::int64_t tiles_per_task = kernels::max_lanes;
 using Triples = std::vector<std::array<Site, 2>>;
 
 /// What a tile's rows take while they are in use should fit in the first cache.
@@ -126,6 +128,21 @@ Triples triple_lags(Shape size) {
   return triples;
 }
 
+std::vector<std::int64_t> fold_edges(std::int64_t length, std::int64_t size,
+                                     std::int64_t most_folds) {
+  require(length >= 1 && size >= 1 && most_folds >= 1,
+          "the length, size and folds must be positive");
+  const Tiling tiling({1, length}, {1, size}, tiles_per_task * most_folds);
+  const std::int64_t tasks = divide_up(tiling.count, tiles_per_task),
+                     folds = std::min(most_folds, tasks);
+  std::vector<std::int64_t> edges;
+  for (std::int64_t fold = 0; fold <= folds; ++fold) {
+    edges.push_back(
+        std::min(divide_up(fold * tasks, folds) * tiles_per_task * tiling.tile.columns, length));
+  }
+  return edges;
+}
+
 LaggedSums lagged_sums(const Recording& recording, std::int64_t columns, Shape size,
                        std::int64_t most_folds, const Execution& execution) {
   require(columns >= 1 && recording.length() >= 1 && recording.length() % columns == 0,
@@ -133,8 +150,6 @@ LaggedSums lagged_sums(const Recording& recording, std::int64_t columns, Shape s
   require(most_folds >= 1, "there must be a fold");
   const Triples triples = triple_lags(size);
   const std::int64_t lanes = kernels_for<float>().lanes;
-  // Tasks and folds are the same on every instruction set.
-  constexpr std::int64_t tiles_per_task = kernels::max_lanes;
   const Tiling tiling({recording.length() / columns, columns}, size, tiles_per_task * most_folds);
   const auto runs = runs_of(triples, tiling);
   const std::int64_t triple_count = std::ssize(triples);

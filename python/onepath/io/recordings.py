@@ -9,4 +9,9 @@ from onepath.io.traces import read
 
 
 def recordings_in(path: Path, ndim: int) -> list[Any]:
-    return list(read_images(pathlib.Path(path)).images if ndim == 2 else read(path).sweeps)
+    path = pathlib.Path(path)
+    if path.is_dir():
+        raise ValueError(
+            f"{path} is a folder; pass its files, or open it with Zarr and pass the array"
+        )
+    return list(read_images(path).images if ndim == 2 else read(path).sweeps)

@@ -1,9 +1,10 @@
 """Patches of a recording, and the group elements that describe the clean ones."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from onepath import _core
 from onepath._arguments import (
@@ -18,9 +19,10 @@ from onepath._arguments import (
     size_within,
     thread_count,
 )
+from onepath._stored import Stored, is_stored, regrouped
 
 
-def patches(data: ArrayLike, size: int | Size) -> NDArray[Any]:
+def patches(data: ArrayLike, size: int | Size) -> Any:
     """A view of the whole blocks of a trace, (M, L), or of an image, (M1, M2, L1, L2).
 
     What is left over at the far ends is dropped.
@@ -29,9 +31,14 @@ def patches(data: ArrayLike, size: int | Size) -> NDArray[Any]:
     >>> mtd.patches([1, 2, 3, 4, 5], 2).tolist()
     [[1, 2], [3, 4]]
     """
-    array = maybe_masked("the data", data)
+    array: Any = Stored.of(data) if is_stored(data) else maybe_masked("the data", data)
     size = size_within(size, shape_tuple("the data's shape", array.shape))
     check_fits(size, array.shape)
+    blocks = partial(_blocks_of, size=size)
+    return regrouped(array, blocks, size[0]) if isinstance(array, Stored) else blocks(array)
+
+
+def _blocks_of(array: Any, size: Size) -> Any:
     counts = [side // extent for side, extent in zip(array.shape, size, strict=True)]
     whole = array[tuple(slice(n * extent) for n, extent in zip(counts, size, strict=True))]
     split = whole.reshape([n for pair in zip(counts, size, strict=True) for n in pair])

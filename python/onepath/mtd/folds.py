@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from onepath import _core
 from onepath._arguments import Floats, Size
 from onepath._stored import mapped
 from onepath._traces import Trace
+from onepath.mtd.distribution import over_axis
 from onepath.mtd.lags import Averages, Lags, lags_of
-from onepath.mtd.recording import NOT_FINITE, typical_units
+from onepath.mtd.recording import NOT_FINITE, Channels, Recording, typical_units
 
 _MOST_FOLDS = 64
 _MOST_SUMS = 1 << 22
+_RUN = 1 << 20
 
 
 def most_folds(lags: Lags) -> int:
@@ -60,10 +63,12 @@ class Folds:
             return cls.empty(lags)
         own_level, scale = typical_units(traces, threads, near)
         level = own_level if level is None else level
-        if any(trace.is_stored for trace in traces):
-            return cls._over_stored(traces, lags, threads, level)
+        if len(lags.size) == 2 and traces[0].is_stored:
+            return cls._over_stored_image(traces[0], lags, threads, level)
         scale += abs(level - own_level)
         gap = lags.size[0] - 1 if len(traces) > 1 else 0
+        if any(trace.is_remote for trace in traces):
+            return cls._over_cluster(Channels([Recording(tuple(traces), gap)]), lags, level)
         recording = _core.Recording(tuple(traces), gap, level, scale)
         columns = recording.length if len(lags.size) == 1 else traces[0].samples.shape[1]
         sums, counts = _core.lagged_sums(
@@ -74,22 +79,26 @@ class Folds:
         return cls.of(lags, level, sums, counts)
 
     @classmethod
-    def _over_stored(
-        cls, traces: Sequence[Trace], lags: Lags, threads: int, level: float
-    ) -> "Folds":
-        cuts = [
-            (trace, at)
-            for trace in traces
-            for at in (
-                trace.samples.pieces() if trace.is_stored else [slice(0, len(trace.samples))]
-            )
-        ]
-        most, tasks = -(-most_folds(lags) // len(cuts)), []
-        for trace, at in cuts:
-            piece = trace.cut(at.start, at.stop + lags.size[0] - 1)
-            options = (lags.size, 1 if trace.is_remote else threads, most, level)
+    def _over_cluster(cls, axis: Channels, lags: Lags, level: float) -> "Folds":
+        """With the folds that the same samples have in memory, since a fit weighs by them."""
+        (size,) = lags.size
+        edges = _core.fold_edges(axis.length, size, most_folds(lags))
+        table = np.sum(over_axis(axis, partial(_rows_within, size, level, edges), halo=size - 1), 0)
+        return cls.of(lags, level, *np.split(table, [-lags.triple_count], axis=1))
+
+    @classmethod
+    def _over_stored_image(cls, image: Trace, lags: Lags, threads: int, level: float) -> "Folds":
+        cuts, tasks = list(image.samples.pieces()), []
+        options = (
+            lags.size,
+            1 if image.is_remote else threads,
+            -(-most_folds(lags) // len(cuts)),
+            level,
+        )
+        for rows in cuts:
+            piece = image.cut(rows.start, rows.stop + lags.size[0] - 1)
             tasks.append(
-                (partial(_table_of, *options, at.stop - at.start, piece.valid), [piece.samples])
+                (partial(_table_of, *options, rows.stop - rows.start, piece.valid), [piece.samples])
             )
         return sum((cls(lags, table) for table in mapped(tasks)), cls.empty(lags))
 
@@ -152,6 +161,21 @@ class Folds:
 
     def _mean(self) -> float:
         return float(self.averages.mean[:, 0] @ self.counts[:, 0] / max(self.samples, 1))
+
+
+def _rows_within(
+    size: int, level: float, edges: list[int], axis: Channels, begin: int, end: int, shift: int
+) -> Floats:
+    """What one range of the axis adds to each fold's sums and counts."""
+    rows = np.zeros((len(edges) - 1, Folds.empty(lags_of((size,))).table.shape[1] - 1))
+    for row, (low, high) in zip(
+        rows, pairwise(np.clip(np.subtract(edges, shift), begin, end)), strict=True
+    ):
+        for first in range(low, high, _RUN):
+            count = min(_RUN, high - first)
+            (samples,) = axis.read(first, first + count + size - 1)
+            row += _table_of((size,), 1, 1, level, count, None, samples)[:, 1:].sum(axis=0)
+    return rows
 
 
 def _table_of(

@@ -13,7 +13,7 @@ from onepath import _core
 from onepath._arguments import Floats, Size, maybe_masked, spelled, thread_count
 from onepath._result import Savable
 from onepath._stored import Stored, is_stored, mapped
-from onepath._traces import trace_of
+from onepath._traces import is_path, trace_of
 from onepath.mtd.folds import Folds, most_folds
 from onepath.mtd.lags import Averages, lags_of
 from onepath.mtd.recording import NOT_FINITE, typical_units
@@ -139,7 +139,8 @@ def moments(
     Parameters
     ----------
     patches
-        (count, d), (count, L1, L2) or (M1, M2, L1, L2), or an iterator of such arrays. A patch
+        (count, d), (count, L1, L2) or (M1, M2, L1, L2), an iterator of such arrays, or .npy files
+        of them. A patch
         with a NaN or a masked entry is left out. An image's patch is flattened row by row.
     order
         1, 2 or 3. The largest tensor may take up to 1 GiB: d = 512 at order 3.
@@ -151,6 +152,11 @@ def moments(
     [[5.0, 7.0], [7.0, 10.0]]
     """
     order, threads = checked_order(order), thread_count(threads)
+    paths: Any = patches if isinstance(patches, list | tuple) else [patches]
+    if paths and all(map(is_path, paths)):
+        from onepath.io.arrays import read_npy
+
+        patches = map(read_npy, paths)
     if (
         isinstance(patches, list)
         and patches

@@ -150,6 +150,8 @@ def recover(
         raise ValueError(
             "checkpoint is for traces with method='likelihood'; moments can be saved as they grow"
         )
+    if checkpoint is not None and rng is None:
+        raise ValueError("a checkpoint needs a seed to resume from, so rng must not be None")
     if method != "likelihood":
         check_fit_is_affordable(extents)
     channels = []

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from onepath import _core
 from onepath._arguments import Floats, Path
 from onepath._traces import Trace
 from onepath.mtd.alignment import likeness
@@ -145,7 +147,11 @@ class _Fitter:
 def _identity(channels: Sequence[list[Trace]], settings: tuple[object, ...], threads: int) -> str:
     recordings = [Recording(tuple(traces)) for traces in channels]
     scans = (cell_ranges(recording, 1 << 14, threads) for recording in recordings)
-    return digest((*settings, recordings[0].lengths, *scans))
+    # The scans do not see the order within a cell.
+    samples = (
+        trace.thinned(recordings[0].samples >> 12 | 1) for traces in channels for trace in traces
+    )
+    return digest(chain(settings, [_core.version, recordings[0].lengths], scans, samples))
 
 
 def _others(fitter: _Fitter, outcome: Outcome) -> Outcome | None:
