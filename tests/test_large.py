@@ -191,3 +191,11 @@ def test_counts_past_32_bits():
     recording = _core.Recording((Trace(ones), Trace(np.arange(3.0))), 5)
     assert recording.sample_range(2) == (length + 3, 0, 2)
     assert_array_equal(recording.read(length + 4, length + 13), [1, *[np.nan] * 5, 0, 1, 2])
+
+
+@pytest.mark.parametrize("length", [1000, 77_777])
+def test_a_stream_gives_the_sums_of_the_whole(length):
+    data = 100 + np.random.default_rng(7).exponential(size=500_003)
+    stream = mtd.autocorrelations(iter(np.split(data, range(length, len(data), length))), 7)
+    expected = mtd.autocorrelations(data, 7).values(3, central=True)
+    assert_allclose(stream.values(3, central=True), expected, atol=1e-6)

@@ -6,6 +6,7 @@ import numpy as np
 
 import onepath as op
 from onepath import mtd
+from onepath.mtd.checkpoints import Journal
 
 SAVED = Path(__file__).with_name("saved")
 SERIES = np.arange(12.0) % 5
@@ -34,3 +35,9 @@ def test_classes_channels_and_laws():
     assert (fit.options.units, fit.intervals(40).argmax()) == (("mV", "pA"), 24)
     found = fit.locate(np.pad(1.2 * shapes[1], ((0, 0), (20, 20))))
     assert (list(found.positions), list(found.label)) == ([20], [1])
+
+
+def test_a_checkpoint():
+    journal = Journal(SAVED / "checkpoint-1.npz", "abc")
+    first, second = journal.recall("k", list)
+    assert (first.tolist(), second.tolist()) == ([0, 1], [[2, 3]])

@@ -1,6 +1,8 @@
 #include "onepath/recording.hpp"
 
-#include <cstring>
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <map>
 #include <optional>
 
@@ -44,6 +46,15 @@ void add_traces(const py::array& samples, const std::optional<py::array>& valid,
   }
 }
 
+/// The samples that a thread last took from a stored trace. Each call for more needs the GIL.
+struct Run {
+  std::uint64_t trace = 0;
+  std::int64_t first = 0;
+  std::vector<char> bytes;
+};
+
+constexpr std::int64_t read_ahead = 1 << 16;
+
 /// A 1-D view from onepath._stored, which must outlive the trace.
 Trace stored_trace(py::handle view, const std::optional<py::array>& valid) {
   const auto dtype = view.attr("dtype").cast<py::dtype>();
@@ -55,14 +66,27 @@ Trace stored_trace(py::handle view, const std::optional<py::array>& valid) {
     trace.valid = static_cast<const std::uint8_t*>(valid->data());
     trace.valid_stride = valid->strides(0);
   }
-  trace.load = [view, stride = trace.stride](std::int64_t begin, std::int64_t count, void* out) {
-    const py::gil_scoped_acquire gil;
-    for (std::int64_t done = 0; done < count;) {
-      const auto run = view.attr("run")(begin + done, count - done).cast<py::array>();
-      if (run.size() < 1 || run.size() > count - done || run.itemsize() != stride)
-        throw py::value_error("the array has changed while it was being read");
-      std::memcpy(static_cast<char*>(out) + done * stride, run.data(), run.nbytes());
-      done += run.size();
+  static std::atomic<std::uint64_t> traces_made = 0;
+  trace.load = [view, id = ++traces_made, stride = trace.stride, length = trace.length](
+                   std::int64_t begin, std::int64_t count, void* out) {
+    thread_local std::array<Run, 64> runs;  // channels are read in turn
+    Run& run = runs[id % runs.size()];
+    for (std::int64_t at = begin, end = begin + count; at < end;) {
+      if (run.trace != id || at < run.first || at >= run.first + std::ssize(run.bytes) / stride) {
+        const std::int64_t wanted = std::min(std::max(end - at, read_ahead), length - at);
+        const py::gil_scoped_acquire gil;
+        const auto values = view.attr("run")(at, wanted).cast<py::array>();
+        if (values.size() < 1 || values.itemsize() != stride)
+          throw py::value_error("the array has changed while it was being read");
+        const auto* const bytes = static_cast<const char*>(values.data());
+        run.bytes.assign(bytes, bytes + values.nbytes());
+        run.trace = id;
+        run.first = at;
+      }
+      const std::int64_t taken = std::min(end, run.first + std::ssize(run.bytes) / stride) - at;
+      std::copy_n(&run.bytes[(at - run.first) * stride], taken * stride,
+                  static_cast<char*>(out) + (at - begin) * stride);
+      at += taken;
     }
   };
   return trace;
