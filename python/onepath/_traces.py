@@ -88,7 +88,6 @@ def is_list_of(data: Any, ndim: int) -> bool:
 
 def listed(data: Any, ndim: int = 1) -> list[Any]:
     """The members of a list of arrays or of a stack of images, or a list of the one array."""
-    data = opened(data, ndim)
     if isinstance(data, list | tuple):
         several = is_list_of(data, ndim)
     else:

@@ -23,7 +23,8 @@ def standard_errors(estimate: Estimate, scores: Floats) -> Floats:
     # The laws are taken as known: the amplitudes' could otherwise make up for any scale.
     scores = scores[:, : model.parts.noise.stop]
     known_positions = estimate.with_prior(estimate.information)[:size, :size]
-    sandwich = (linalg.solve(known_positions, scores[:, :size].T, assume_a="pos") ** 2).sum(axis=1)
+    known_positions += 1e-12 * known_positions.max() * np.eye(size)  # for data without noise
+    sandwich = (np.linalg.solve(known_positions, scores[:, :size].T) ** 2).sum(axis=1)
 
     # With few blocks the outer product is singular, and is blended with a matrix of known shape.
     rows, count = scores.shape

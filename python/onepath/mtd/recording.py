@@ -235,7 +235,7 @@ def channels_of(data: Data, valid: Data | None, channel_axis: int | None) -> lis
 
 def traces_of(data: Data, valid: Data | None = None, ndim: int = 1) -> list[Trace]:
     """Views of one recording or a list of them. One mask may serve a whole list."""
-    recordings = listed(data, ndim)
+    recordings = listed(opened(data, ndim), ndim)
     by_recording = isinstance(valid, list) and any(mask is None for mask in valid)
     masks: Any = valid if by_recording else [None] if valid is None else listed(valid, ndim)
     if len(masks) == 1:
