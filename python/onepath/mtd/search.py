@@ -27,6 +27,8 @@ from onepath.mtd.verdict import CONCLUSIVE, Verdict, judge
 _GROWTH, _ENOUGH_COPIES, _MOST_CLEANINGS = 8, 1000, 8
 #: Above this p-value, the waveform is not worth much effort.
 _HOPEFUL = 0.2
+#: A copy's energy, in variances of the innovations.
+_UNMISTAKABLE = 100
 
 
 @dataclass(frozen=True)
@@ -138,14 +140,19 @@ class Search:
         return best, verdict, samples
 
     def _judge(self, halves: Halves, estimate: Estimate) -> Verdict:
-        """Lines are set aside, unless they are known to make pulses or were asked to stay."""
+        """Lines are set aside, unless they are known to make pulses or were asked to stay.
+
+        Over a minute a heart makes lines too, but hum gives no clear copies with room between them.
+        """
+        coverage = estimate.sums.copies * estimate.model.size / estimate.sums.length
+        apart = estimate.model.clarity > _UNMISTAKABLE and coverage < 0.6
         pulses = any(len(channel.pulse_lines) for channel in self.channels)
         return judge(
             halves.training,
             halves.held_out.recording,
             estimate.model,
             self.rng,
-            hum=self.options.clean and not pulses,
+            hum=self.options.clean and not (pulses or apart),
         )
 
     def _race(self, problem: Problem, earlier: Estimate | None) -> Estimate:
