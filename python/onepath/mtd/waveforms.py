@@ -225,9 +225,10 @@ def _peaks(estimate: Estimate) -> Floats:
 
 def _is_far_too_short(outcome: Outcome, rng: np.random.Generator) -> bool:
     """Then the waveform is fitted whole, and its central part is reported."""
-    if outcome.verdict.detected:
-        return outcome.overflow[0] > FAR_TOO_SHORT
     estimate = outcome.estimate
+    # The verdict can see the bumps through a signal that has all but faded away.
+    if outcome.verdict.detected and estimate.gain > 2 * estimate.prior.freedom + 1:
+        return outcome.overflow[0] > FAR_TOO_SHORT
     coloured = estimate.model.noise.order > 0 and not outcome.verdict.too_little
     return coloured and has_broad_bumps(estimate.problem.passes, estimate.model.size, rng)
 
